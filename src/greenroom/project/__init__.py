@@ -1,0 +1,1 @@
+"""The project's folder: greenroom.yaml and discovery."""

@@ -1,0 +1,1 @@
+"""Test files, assertions, the runner and its reports."""

@@ -1,0 +1,1 @@
+"""The OTLP receiver, the model tap and its recordings."""
