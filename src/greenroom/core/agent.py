@@ -1,0 +1,65 @@
+"""An agent as the user describes it, and the same agent made ready to call."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field, SerializerFunctionWrapHandler, field_serializer
+
+from greenroom.core.limits import Limits
+from greenroom.core.tools import McpServer, ToolDefinition
+from greenroom.core.values import JsonObject, Setting
+
+
+class Tap(Setting):
+    """Where the model tap forwards this agent's model calls."""
+
+    openai: str | None = Field(default=None, description="Base URL of the real OpenAI-compatible server.")
+    anthropic: str | None = Field(default=None, description="Base URL of the real Anthropic server.")
+
+
+class Agent(Setting):
+    """One entry of `agents` in greenroom.yaml."""
+
+    url: str | None = Field(default=None, description="The agent's address.")
+    protocol: str | None = Field(default=None, description="Detected when left out.")
+    python: str | None = Field(default=None, description="A callable, as module:function.")
+    command: str | None = Field(default=None, description="Starts the agent, for `greenroom run` and `greenroom test`.")
+    headers: dict[str, str] = Field(default_factory=dict, description="Sent with every request.")
+    params: dict[str, str] = Field(default_factory=dict, description="Query parameters of every request.")
+    body: JsonObject = Field(default_factory=dict, description="Merged into the body of every message.")
+    stream: bool = Field(default=True, description="False asks for whole replies.")
+    model: str | None = None
+    system_prompt: str | None = None
+    parameters: JsonObject = Field(default_factory=dict, description="Model parameters, such as temperature.")
+    tools: list[ToolDefinition] = Field(default_factory=list, description="Client-side tools to offer.")
+    mcp: dict[str, McpServer] = Field(default_factory=dict, description="MCP servers whose tools are offered.")
+    app: str | None = Field(default=None, description="The app or graph, on a server that has several.")
+    user: str | None = Field(default=None, description="The user id that the agent sees.")
+    state: JsonObject | None = Field(default=None, description="The state that a new conversation starts with.")
+    preset: str | None = Field(default=None, description="The shape of a REST agent's requests and replies.")
+    options: JsonObject = Field(default_factory=dict, description="Settings of this agent's protocol alone.")
+    tap: Tap | None = None
+    runner: str | None = Field(default=None, description="On a team server, the runner that reaches this agent.")
+    limits: Limits = Field(default_factory=Limits)
+
+    @field_serializer("limits", mode="wrap")
+    def _only_overrides(self, limits: Limits, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in serialize(limits).items() if name in limits.model_fields_set}
+
+    def with_changes(self, **changes: Any) -> "Agent":
+        return self.model_copy(update=changes)
+
+
+@dataclass(frozen=True)
+class Target:
+    """An agent ready to call: variables filled in, stored credentials added, limits complete.
+
+    It holds secrets, so it never leaves the process.
+    """
+
+    name: str
+    agent: Agent = field(repr=False)
+    #: Values that came from the environment or the secret store, each with the name that stands in for it.
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    #: The project's folder, where a Python callable or a command runs.
+    folder: str | None = None

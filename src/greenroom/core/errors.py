@@ -1,0 +1,48 @@
+"""The failures that users see. Their messages say what happened, where, and what to do next."""
+
+from typing import Literal
+
+ErrorKind = Literal[
+    "connection",  # the agent could not be reached
+    "address_refused",  # the server's address policy forbids the host
+    "http",  # an HTTP error status not listed below
+    "auth",  # HTTP 401 or 403
+    "rate_limit",  # HTTP 429
+    "timeout",
+    "invalid_reply",  # not what the protocol says
+    "incomplete_reply",  # the stream ended early
+    "agent",  # the agent reported a failure of its own
+    "session_expired",
+    "limit",
+    "detection",
+    "config",
+    "interrupted",  # Greenroom stopped while the turn ran
+    "storage",
+    "internal",
+]
+
+
+class TurnError(Exception):
+    """Fails a turn. What had arrived is kept."""
+
+    def __init__(self, kind: ErrorKind, message: str, *, status: int | None = None) -> None:
+        super().__init__(message)
+        self.kind: ErrorKind = kind
+        self.message = message
+        self.status = status
+
+
+class InputError(Exception):
+    """Wrong usage or a bad file: exit status 2 on the command line, 422 over HTTP."""
+
+
+class NotFoundError(InputError):
+    """It does not exist, or it is someone else's: the two must look the same. 404 over HTTP."""
+
+
+class ConflictError(InputError):
+    """It cannot be done in the present state. 409 over HTTP."""
+
+
+class StorageError(Exception):
+    """The database cannot be used just now. 503 over HTTP."""

@@ -1,0 +1,108 @@
+"""JSON that every reader accepts: no bare NaN, no lone surrogates, no runaway nesting."""
+
+import json
+import math
+import re
+
+from greenroom.core.values import Json
+
+DEFAULT_DEPTH = 100
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DECODER = json.JSONDecoder(parse_constant=str)
+
+
+class TooDeepError(ValueError):
+    def __init__(self, depth: int) -> None:
+        super().__init__(f"it is nested more than {depth} levels deep (limits.nesting_depth)")
+
+
+def loads(text: str, depth: int = DEFAULT_DEPTH) -> Json:
+    """Raises ValueError for anything but JSON. `NaN` and `Infinity` become strings."""
+    try:
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise TooDeepError(depth) from None
+    if len(text) > 2 * depth and text.count("{") + text.count("[") > depth:
+        check_depth(value, depth)
+    return value
+
+
+def dumps(value: Json) -> str:
+    try:
+        return clean_text(json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False))
+    except (ValueError, TypeError):
+        return dumps(clean(value))
+
+
+def parse_or_text(text: str) -> Json:
+    """The value that the text spells, or else the text itself."""
+    try:
+        value = loads(text)
+    except ValueError:
+        return text
+    return clean(value)
+
+
+def is_json(text: str) -> bool:
+    try:
+        loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+def as_text(value: Json) -> str:
+    """A string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dumps(value)
+
+
+def check_depth(value: Json, depth: int) -> None:
+    level = [value]
+    for _ in range(depth + 1):
+        containers = [
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+        ]
+        if not containers:
+            return
+        level = [child for children in containers for child in children]
+    raise TooDeepError(depth)
+
+
+def clean_text(text: str) -> str:
+    """Joins surrogate pairs and replaces lone halves, which UTF-8 cannot hold."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def clean(value: Json, depth: int = 2 * DEFAULT_DEPTH) -> Json:
+    """The same value with only what JSON can hold."""
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else json.dumps(value)
+    if value is None or isinstance(value, int):
+        return value
+    if depth == 0:
+        return "[nested too deeply]"
+    if isinstance(value, dict):
+        return {clean_text(str(key)): clean(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [clean(item, depth - 1) for item in value]
+    return clean_text(str(value))
+
+
+def merge(base: Json, extra: Json) -> Json:
+    """Objects merge key by key; anything else in `extra` replaces what `base` has."""
+    if not (isinstance(base, dict) and isinstance(extra, dict)):
+        return extra
+    return {**base, **{key: merge(base.get(key), value) for key, value in extra.items()}}
+
+
+def contains(value: Json, wanted: Json) -> bool:
+    """Whether `value` has all that `wanted` lists. `18` equals `18.0`, but `true` is not `1`."""
+    if isinstance(wanted, dict):
+        return isinstance(value, dict) and all(key in value and contains(value[key], v) for key, v in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(value, list) and len(value) == len(wanted) and all(map(contains, value, wanted))
+    return bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)

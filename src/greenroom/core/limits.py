@@ -1,0 +1,38 @@
+"""Every limit is a setting, and names itself when it is passed."""
+
+from typing import Self
+
+from pydantic import Field
+
+from greenroom.core.values import Setting
+
+
+class Limits(Setting):
+    reply_bytes: int = Field(default=2_000_000, gt=0, description="Decoded content of one reply.")
+    idle_timeout_s: float = Field(default=60, gt=0, description="Waiting for a reply to start, or for its next piece.")
+    mock_timeout_s: float = Field(default=90, gt=0, description="A turn with mocked tools, over all its rounds.")
+    turn_timeout_s: float = Field(default=900, gt=0, description="Any turn, even one that keeps streaming.")
+    mock_rounds: int = Field(default=5, ge=0, description="Rounds of mocked tools in one turn.")
+    tool_rounds: int = Field(default=20, ge=0, description="Rounds of real (MCP) tools in one turn.")
+    conversation_messages: int = Field(default=200, gt=0, description="Messages sent to the agent, both sides counted.")
+    conversation_chars: int = Field(default=400_000, gt=0, description="Characters in those messages.")
+    history_messages: int | None = Field(
+        default=None, gt=0, description="Send only the latest messages; unset sends all."
+    )
+    attachments: int = Field(default=10, gt=0, description="Files on one message.")
+    attachment_bytes: int = Field(default=25_000_000, gt=0, description="Size of one file.")
+    attachment_pages: int = Field(default=200, gt=0, description="Pages of one file.")
+    attachment_megapixels: float = Field(default=50, gt=0, description="Size of one image.")
+    extraction_timeout_s: float = Field(default=600, gt=0, description="Reading the text of one file.")
+    extraction_memory_mb: int = Field(default=2048, gt=0, description="Memory of the process that reads a file.")
+    nesting_depth: int = Field(default=100, gt=0, le=150, description="Nesting of JSON and YAML input.")
+    trace_bytes: int = Field(default=32_000_000, gt=0, description="Wire frames, logs and steps kept for one turn.")
+
+    def overridden_by(self, other: "Limits") -> Self:
+        """These limits, with the ones that `other` sets in their place."""
+        return self.model_copy(update={name: getattr(other, name) for name in other.model_fields_set})
+
+    @property
+    def frame_bytes(self) -> int:
+        """One undecoded frame or body. JSON may spell a byte with six, so this never fires before `reply_bytes`."""
+        return 6 * self.reply_bytes + 1_000_000

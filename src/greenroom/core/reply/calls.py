@@ -1,0 +1,123 @@
+"""The tool calls of one turn. Each is a part in the chat and a step in the timeline."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from greenroom.core import jsontext
+from greenroom.core.parts import ToolCallPart
+from greenroom.core.reply.outlet import Outlet, byte_size
+from greenroom.core.values import Json, JsonObject
+
+AnsweredBy: TypeAlias = Literal["agent", "mock", "user", "mcp"]
+
+
+@dataclass
+class _Call:
+    part_id: str
+    step_id: str
+    at_ms: float
+    name: str = ""
+    pieces: list[str] = field(default_factory=list)
+    half_pair: str = ""
+    result_bytes: int = 0
+    answered: bool = False
+    settled: bool = False
+
+
+class Calls:
+    def __init__(self, outlet: Outlet, earlier: Mapping[str, ToolCallPart]) -> None:
+        self._outlet = outlet
+        self._earlier = dict(earlier)
+        self._calls: dict[str, _Call] = {}
+
+    def __contains__(self, call_id: str) -> bool:
+        return call_id in self._calls
+
+    def announce(self, call_id: str, name: str | None, arguments: Json, native: JsonObject | None) -> None:
+        call = self._call(call_id, name)
+        if name and name != call.name:
+            call.name = name
+            self._outlet.set_part(call.part_id, name=name)
+            self._set_step(call, name=name)
+        if native is not None:
+            self._outlet.set_part(call.part_id, native=native)
+        if arguments is not None:
+            self._restate(call, arguments)
+
+    def append(self, call_id: str, piece: str) -> None:
+        call = self._call(call_id)
+        piece, call.half_pair = call.half_pair + piece, ""
+        if "\ud800" <= piece[-1:] <= "\udbff":
+            piece, call.half_pair = piece[:-1], piece[-1]
+        call.pieces.append(piece)
+        call.settled = False
+        self._outlet.append(call.part_id, piece)
+
+    def answer(self, call_id: str, name: str | None, result: Json, error: str | None, by: AnsweredBy) -> None:
+        call = self._call(call_id, name)
+        text = None if result is None and error is not None else jsontext.as_text(result)
+        size = byte_size(text or "") + byte_size(error or "")
+        self._outlet.spend(size - call.result_bytes)
+        call.result_bytes, call.answered = size, True
+        self._settle(call)
+        duration_ms = self._outlet.since(call.at_ms)
+        self._outlet.set_part(call.part_id, result=text, error=error, answered_by=by, duration_ms=duration_ms)
+        outcome = {"response": None if text is None else jsontext.parse_or_text(text), "error": error}
+        if self._outlet.is_open(call.step_id):
+            self._outlet.end_step(call.step_id, {**outcome, "duration_ms": duration_ms})
+        elif self._outlet.room_in_trace(0):
+            self._outlet.set_step(call.step_id, {**outcome, "duration_ms": duration_ms})
+
+    def remove(self, call_id: str) -> None:
+        if call := self._calls.pop(call_id, None):
+            self._outlet.remove_part(call.part_id)
+            self._outlet.end_step(call.step_id, {"error": "The agent took this call back."})
+
+    def settle_all(self) -> None:
+        for call in self._calls.values():
+            self._settle(call)
+
+    def forget_answered(self) -> None:
+        """Some servers number their calls afresh in each request, so an answered id may come again as a new call."""
+        self._calls = {call_id: call for call_id, call in self._calls.items() if not call.answered}
+
+    def step_ids(self) -> set[str]:
+        return {call.step_id for call in self._calls.values()}
+
+    def _call(self, call_id: str, name: str | None = None) -> _Call:
+        if call_id in self._calls:
+            return self._calls[call_id]
+        # After an approval, agents send the result of a call that an earlier turn announced, without its name.
+        earlier = self._earlier.pop(call_id, None)
+        name = name or (earlier.name if earlier else "")
+        step_id = self._outlet.start_step("tool", name, {"call_id": call_id})
+        part_id = self._outlet.new_part(
+            "tool_call", call_id=call_id, name=name, step_id=step_id, continued=bool(earlier)
+        )
+        call = self._calls[call_id] = _Call(part_id, step_id, self._outlet.now_ms(), name)
+        if earlier:
+            self.append(call_id, earlier.text)
+        return call
+
+    def _restate(self, call: _Call, arguments: Json) -> None:
+        """Whole arguments replace the pieces, unless those already spell the same value: they are the exact bytes."""
+        sent, text = "".join(call.pieces), jsontext.as_text(arguments)
+        if text and text != sent and not (sent and jsontext.parse_or_text(sent) == arguments):
+            if sent:
+                self._outlet.spend(-byte_size(sent))
+                self._outlet.set_part(call.part_id, text="")
+            call.pieces, call.settled = [text], False
+            self._outlet.append(call.part_id, text)
+
+    def _settle(self, call: _Call) -> None:
+        if call.settled:
+            return
+        call.settled = True
+        text = "".join(call.pieces)
+        self._outlet.set_part(call.part_id, malformed=bool(text.strip()) and not jsontext.is_json(text))
+        self._set_step(call, request=jsontext.parse_or_text(text) if text.strip() else {})
+
+    def _set_step(self, call: _Call, **fields: Json) -> None:
+        if self._outlet.is_open(call.step_id):
+            self._outlet.set_step(call.step_id, fields)

@@ -1,0 +1,114 @@
+"""One block of text or reasoning, which `<think>` tags may split into several parts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from greenroom.core.reply.outlet import Outlet, byte_size
+from greenroom.core.think_tags import ThinkTags, Token
+from greenroom.core.values import JsonObject
+
+ProseKind: TypeAlias = Literal["text", "reasoning"]
+
+
+@dataclass
+class _Run:
+    part_id: str
+    kind: ProseKind
+    at_ms: float
+    pieces: list[str] = field(default_factory=list)
+    timed: bool = False
+
+
+class Prose:
+    def __init__(self, outlet: Outlet, kind: ProseKind) -> None:
+        self._outlet = outlet
+        self._kind = kind
+        self._reset()
+
+    def _reset(self) -> None:
+        self._tags = ThinkTags()
+        self._received: list[str] = []
+        self._runs: list[_Run] = []
+        self._current: _Run | None = None
+        self._after_tag = False
+        self._in_tags = False
+        self._half_pair = ""
+
+    @property
+    def received(self) -> str:
+        return "".join(self._received)
+
+    def append(self, piece: str) -> None:
+        self._received.append(piece)
+        piece, self._half_pair = self._half_pair + piece, ""
+        # JavaScript servers cut strings between the two halves of an emoji.
+        if "\ud800" <= piece[-1:] <= "\udbff":
+            piece, self._half_pair = piece[:-1], piece[-1]
+        self._write(self._tags.feed(piece) if self._kind == "text" else [("text", piece)])
+
+    def replace(self, text: str) -> None:
+        received = self.received
+        if text.startswith(received):
+            self.append(text[len(received) :])
+            return
+        # The first part is reused, so that the block keeps its place among the others.
+        first = self._runs[0] if self._runs and self._runs[0].kind == self._kind and "think>" not in text else None
+        self.remove(keep=first)
+        if first:
+            first.pieces.clear()
+            self._outlet.set_part(first.part_id, text="")
+            self._runs, self._current = [first], first
+        self.append(text)
+
+    def remove(self, keep: _Run | None = None) -> None:
+        for run in self._runs:
+            self._outlet.spend(-sum(map(byte_size, run.pieces)))
+            if run is not keep:
+                self._outlet.remove_part(run.part_id)
+        self._reset()
+
+    def annotate(self, native: JsonObject) -> None:
+        self._outlet.set_part((self._current or self._open(self._kind)).part_id, native=native)
+
+    def stop_clock(self) -> None:
+        run = self._current
+        if run and run.kind == "reasoning" and not run.timed:
+            run.timed = True
+            self._outlet.set_part(run.part_id, duration_ms=self._outlet.since(run.at_ms))
+
+    def finish(self) -> None:
+        half, self._half_pair = self._half_pair, ""
+        self._write([*self._tags.finish(), ("text", half)])
+        self.stop_clock()
+
+    def _write(self, tokens: Iterable[Token]) -> None:
+        for token, text in tokens:
+            if token != "text":
+                self._cross_tag(token)
+                continue
+            text = text.lstrip() if self._after_tag else text
+            if text:
+                self._after_tag = False
+                run = self._current or self._open("reasoning" if self._in_tags else self._kind)
+                run.pieces.append(text)
+                self._outlet.append(run.part_id, text)
+
+    def _open(self, kind: ProseKind) -> _Run:
+        self._current = _Run(self._outlet.new_part(kind), kind, self._outlet.now_ms())
+        self._runs.append(self._current)
+        return self._current
+
+    def _cross_tag(self, token: str) -> None:
+        if run := self._current:
+            text = "".join(run.pieces)
+            if token == "orphan_close":
+                run.kind = "reasoning"
+                self._outlet.set_part(run.part_id, kind="reasoning", text=text.strip())
+            elif not text.strip():
+                self._outlet.remove_part(run.part_id)
+                self._runs.remove(run)
+            elif text != text.rstrip():
+                self._outlet.set_part(run.part_id, text=text.rstrip())
+            self.stop_clock()
+        self._current, self._after_tag, self._in_tags = None, True, token == "open"

@@ -1,0 +1,225 @@
+"""The vocabulary of an adapter. It does no I/O, so a list of frames is enough to test a decoder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from greenroom.core.parts import ToolCallPart
+from greenroom.core.reply.calls import AnsweredBy, Calls
+from greenroom.core.reply.outlet import Outlet
+from greenroom.core.reply.prose import Prose, ProseKind
+from greenroom.core.turn import Pending, StepKind, Usage
+from greenroom.core.values import Json, JsonObject
+
+
+@dataclass
+class Charge:
+    """What one model call used."""
+
+    usage: Usage | None = None
+    model: str | None = None
+    cost_usd: float | None = None
+    step_id: str | None = None
+
+
+class Reply:
+    """Every write counts as a sign of life, and any write may raise the TurnError of the reply size limit.
+
+    A `key` names a block within one request: pieces with the same key join, and different blocks are separate
+    paragraphs. The default block ends when the agent goes on after a tool result.
+    """
+
+    def __init__(self, outlet: Outlet, open_calls: Mapping[str, ToolCallPart] | None = None) -> None:
+        self._outlet = outlet
+        self._calls = Calls(outlet, open_calls or {})
+        self._blocks: dict[tuple[ProseKind, str], Prose] = {}
+        self._latest: Prose | None = None
+        self._after_results = False
+        self._request_number = 0
+        self._steps: set[str] = set()
+        self.charges: dict[tuple[int, str], Charge] = {}
+        self.pending: list[Pending] = []
+        self.model_name: str | None = None
+        self.session_handle: JsonObject | None = None
+
+    # Text and reasoning
+
+    def text(self, piece: str, key: str = "") -> None:
+        """More of the answer. `<think>` tags in it become reasoning."""
+        if piece:
+            self._block("text", key).append(piece)
+
+    def reasoning(self, piece: str, key: str = "") -> None:
+        if piece:
+            self._block("reasoning", key).append(piece)
+
+    def restate(self, kind: ProseKind, whole: str, key: str = "") -> None:
+        """The whole block so far. Repeating what was streamed changes nothing."""
+        if whole != self.received(kind, key):
+            self._block(kind, key).replace(whole)
+
+    def received(self, kind: ProseKind, key: str = "") -> str:
+        block = self._blocks.get((kind, key))
+        return block.received if block else ""
+
+    def annotate(self, kind: ProseKind, native: JsonObject, key: str = "") -> None:
+        """Keeps with a block what the protocol wants back in later requests, such as a signature."""
+        self._block(kind, key).annotate(native)
+
+    def retract(self, kind: ProseKind, key: str = "") -> None:
+        if block := self._blocks.pop((kind, key), None):
+            block.remove()
+
+    # Tools
+
+    def tool_call(
+        self, call_id: str, name: str | None = None, arguments: Json = None, *, native: JsonObject | None = None
+    ) -> None:
+        """Starts a call or adds to what is known of it. `arguments` are whole: a value, or text as sent."""
+        if call_id not in self._calls:
+            self._go_on()
+        self._calls.announce(call_id, name, arguments, native)
+
+    def tool_arguments(self, call_id: str, piece: str) -> None:
+        if piece:
+            self._calls.append(call_id, piece)
+
+    def tool_result(
+        self,
+        call_id: str,
+        result: Json = None,
+        *,
+        error: str | None = None,
+        name: str | None = None,
+        by: AnsweredBy = "agent",
+    ) -> None:
+        """A later result replaces an earlier one. The call may be one that an earlier turn left open."""
+        self._calls.answer(call_id, name, result, error, by)
+        self._after_results = True
+
+    def has_call(self, call_id: str) -> bool:
+        return call_id in self._calls
+
+    def retract_call(self, call_id: str) -> None:
+        self._calls.remove(call_id)
+
+    # Other parts
+
+    def file(self, url: str, media_type: str | None = None, name: str | None = None) -> None:
+        self._outlet.spend(len(url) * 3 // 4 if ";base64," in url[:200] else len(url))
+        self._go_on()
+        self._outlet.new_part("file", url=url, media_type=media_type, name=name)
+
+    def log(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
+        if text and self._outlet.room_in_trace(100 + len(text)):
+            self._outlet.new_part("log", text=text, level=level)
+
+    # Steps
+
+    def start_step(self, kind: StepKind, name: str, **fields: Json) -> str:
+        """`fields` are those of Step. The parent is the step last given to `speak_as`, unless they name another."""
+        step_id = self._outlet.start_step(kind, name, fields)
+        if self._outlet.is_open(step_id):
+            self._steps.add(step_id)
+        return step_id
+
+    def update_step(self, step_id: str, **fields: Json) -> None:
+        if step_id in self._steps:
+            self._outlet.set_step(step_id, fields)
+
+    def end_step(self, step_id: str, **fields: Json) -> None:
+        """A step left open is ended with the turn, and takes the turn's error."""
+        self._outlet.end_step(step_id, fields)
+
+    @property
+    def current_step(self) -> str | None:
+        return self._outlet.step_id
+
+    def speak_as(self, step_id: str | None, author: str | None = None) -> None:
+        """Later parts and steps belong to this step, and to this sub-agent."""
+        self._outlet.step_id, self._outlet.author = step_id, author
+
+    # The turn itself
+
+    def usage(self, usage: Usage, key: str = "", model: str | None = None) -> None:
+        """The running total of one model call: the last for a key counts, and keys add up. Key it by its step."""
+        charge = self._charge(key)
+        charge.usage, charge.model = usage, model or charge.model
+        self.update_step(key, usage=usage.model_dump())
+        known = [each.usage for each in self.charges.values() if each.usage]
+        self._outlet.set_turn(usage=sum(known[1:], known[0]).model_dump())
+
+    def cost(self, usd: float, key: str = "") -> None:
+        """The agent's or the gateway's own figure, which wins over the price table."""
+        self._charge(key).cost_usd = usd
+
+    def model(self, name: str) -> None:
+        if name and name != self.model_name:
+            self.model_name = name
+            self._outlet.set_turn(model=name)
+
+    def session(self, **handle: Json) -> None:
+        """Adds to the handle that the next request gets. Put the agent's own session id under `id`."""
+        merged = {**(self.session_handle or {}), **handle}
+        if merged != self.session_handle:
+            self.session_handle = merged
+            self._outlet.set_turn(session=merged)
+
+    def state(self, state: Json) -> None:
+        """The agent's whole state. What one step changed goes in that step's `state`."""
+        self._outlet.set_turn(state=state)
+
+    def pause(self, pending: Pending) -> None:
+        self.pending.append(pending)
+
+    def truncated(self) -> None:
+        self._outlet.set_turn(truncated=True)
+
+    def alive(self) -> None:
+        """For real progress that shows nowhere else. A keep-alive is not progress."""
+        self._outlet.progress()
+
+    # For the engine
+
+    def end_request(self) -> None:
+        """Writes out what was held back. Keys and answered call ids may then be used afresh."""
+        blocks, self._blocks = self._blocks, {}
+        self._request_number += 1
+        try:
+            for block in blocks.values():
+                block.finish()
+        finally:
+            self._calls.settle_all()
+
+    def begin_request(self) -> None:
+        self._calls.forget_answered()
+
+    def end_steps(self, error: str | None) -> None:
+        unanswered = self._calls.step_ids()
+        for step_id in reversed(self._outlet.open_steps()):
+            self._outlet.end_step(step_id, {"error": error} if error and step_id not in unanswered else {})
+
+    def _charge(self, key: str) -> Charge:
+        return self.charges.setdefault((self._request_number, key), Charge(step_id=key if key in self._steps else None))
+
+    def _block(self, kind: ProseKind, key: str) -> Prose:
+        if self._after_results and not (key and (kind, key) in self._blocks):
+            self._go_on()
+        block = self._blocks.get((kind, key))
+        if block is None:
+            block = self._blocks[kind, key] = Prose(self._outlet, kind)
+        if block is not self._latest:
+            if self._latest:
+                self._latest.stop_clock()
+            self._latest = block
+        return block
+
+    def _go_on(self) -> None:
+        """Something new begins: after tool results, that is the agent's next round."""
+        if self._latest:
+            self._latest.stop_clock()
+        if self._after_results:
+            self._after_results = False
+            self._outlet.round += 1
+            for key in [key for key in self._blocks if not key[1]]:
+                self._blocks.pop(key).finish()

@@ -1,0 +1,114 @@
+"""Redaction of a turn as it streams, where a secret may be split over several pieces."""
+
+from collections.abc import Callable
+
+from greenroom.core.events import Event, PartRemoved, PartSet, StepSet, TextAppended, TurnEnded, TurnSet
+from greenroom.core.redaction import SHORTEST_SECRET, Redactor, mask
+from greenroom.core.wire import ExchangeSet, FrameAdded, WireRecord
+
+MASKED_FRAME = "[This frame held part of a secret.]"
+
+
+class StreamRedactor:
+    """Holds back text that may be the start of a secret, and the frames that carried it, until the rest decides."""
+
+    def __init__(
+        self, redactor: Redactor, on_event: Callable[[Event], None], on_wire: Callable[[WireRecord], None]
+    ) -> None:
+        self._redactor = redactor
+        self._on_event = on_event
+        self._on_wire = on_wire
+        self._tails: dict[str, str] = {}
+        self._frames: list[FrameAdded] = []
+        # For each tail, the first held frame that may hold a piece of it.
+        self._tail_frames: dict[str, FrameAdded | None] = {}
+        self._masked: set[int] = set()
+        self._calls: set[str] = set()
+
+    def event(self, event: Event) -> None:
+        if self._redactor and isinstance(event, PartSet) and event.fields.get("kind") == "tool_call":
+            # The prose before a call is over, and its last letter should not wait for the tool to run.
+            self._calls.add(event.part_id)
+            for part_id in self._tails.keys() - self._calls:
+                self._release_tail(part_id)
+        if not self._redactor:
+            self._on_event(event)
+        elif isinstance(event, TextAppended):
+            self._append(event.part_id, event.text)
+        elif isinstance(event, PartSet) and "text" in event.fields:
+            # A snapshot that grows may also stop halfway through a secret.
+            tail = self._tails.pop(event.part_id, "")
+            if tail and self._redactor.text(event.fields["text"]) != event.fields["text"]:
+                self._mask_frames(event.part_id)
+            self._on_event(PartSet(part_id=event.part_id, fields=self._redactor.value({**event.fields, "text": ""})))
+            self._append(event.part_id, event.fields["text"])
+        elif isinstance(event, PartSet | StepSet | TurnSet):
+            self._on_event(event.model_copy(update={"fields": self._redactor.value(event.fields)}))
+        elif isinstance(event, PartRemoved):
+            self._release_tail(event.part_id)
+            self._on_event(event)
+        else:
+            self.flush()
+            self._on_event(TurnEnded.model_validate(self._redactor.value(event.model_dump())))
+
+    def wire(self, record: WireRecord) -> None:
+        if isinstance(record, ExchangeSet):
+            self._on_wire(ExchangeSet(record.exchange_id, self._exchange_fields(record)))
+        elif self._redactor:
+            # A frame arrives before the text in it is decoded, so the newest one always waits.
+            self._release_frames()
+            self._frames.append(record)
+        else:
+            self._on_wire(record)
+
+    def flush(self) -> None:
+        """No more text will come for any part so far."""
+        for part_id in list(self._tails):
+            self._release_tail(part_id)
+        self._release_frames()
+
+    def _append(self, part_id: str, piece: str) -> None:
+        tail = self._tails.pop(part_id, "")
+        text = tail + piece
+        if tail and self._redactor.spans_cut(text, len(tail)):
+            self._mask_frames(part_id)
+        ready, rest = self._redactor.split_tail(text)
+        if len(rest) <= len(piece):
+            self._tail_frames.pop(part_id, None)
+        if rest:
+            self._tails[part_id] = rest
+            self._tail_frames.setdefault(part_id, self._frames[-1] if self._frames else None)
+        if ready:
+            self._on_event(TextAppended(part_id=part_id, text=self._redactor.text(ready)))
+
+    def _release_tail(self, part_id: str) -> None:
+        tail = self._tails.pop(part_id, "")
+        # A stream cut in the middle of a secret must not give most of it away.
+        if len(tail) >= 2 * SHORTEST_SECRET:
+            self._mask_frames(part_id)
+            tail = mask("secret")
+        self._tail_frames.pop(part_id, None)
+        if tail:
+            self._on_event(TextAppended(part_id=part_id, text=tail))
+
+    def _mask_frames(self, part_id: str) -> None:
+        first = self._tail_frames.pop(part_id, None)
+        start = next((index for index, frame in enumerate(self._frames) if frame is first), 0)
+        self._masked.update(id(frame) for frame in self._frames[start:])
+
+    def _release_frames(self) -> None:
+        waiting = {id(frame) for frame in self._tail_frames.values()}
+        count = next((index for index, frame in enumerate(self._frames) if id(frame) in waiting), len(self._frames))
+        for frame in self._frames[:count]:
+            data = MASKED_FRAME if id(frame) in self._masked else self._redactor.text(frame.data)
+            self._masked.discard(id(frame))
+            self._on_wire(frame._replace(data=data))
+        del self._frames[:count]
+
+    def _exchange_fields(self, record: ExchangeSet) -> dict[str, object]:
+        fields: dict[str, object] = self._redactor.value(record.fields).copy()
+        for name in {"request_headers", "response_headers"} & fields.keys():
+            fields[name] = self._redactor.headers(record.fields[name])
+        if "url" in fields:
+            fields["url"] = self._redactor.url(record.fields["url"])
+        return fields

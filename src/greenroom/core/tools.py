@@ -1,0 +1,44 @@
+"""Tools that Greenroom offers to an agent, and mocks that answer for them."""
+
+from typing import TypeAlias
+
+from pydantic import Field
+
+from greenroom.core import jsontext
+from greenroom.core.values import Json, JsonObject, Setting
+
+
+class ToolDefinition(Setting):
+    name: str = Field(min_length=1)
+    description: str = ""
+    parameters: JsonObject = Field(default_factory=lambda: {"type": "object", "properties": {}})
+
+
+class McpServer(Setting):
+    """Reached at `url` (streamable HTTP), or started with `command` (stdio)."""
+
+    url: str | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    command: str | None = None
+    args: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    approve: bool = Field(default=False, description="Ask before each call.")
+
+
+class Mock(Setting):
+    """What a tool answers in place of running."""
+
+    when: JsonObject | None = Field(default=None, description="Applies only to calls that have these arguments.")
+    result: Json = None
+    error: str | None = None
+    delay_ms: float = Field(default=0, ge=0)
+
+
+#: By tool name. Of a list, the first that applies is used.
+Mocks: TypeAlias = dict[str, Mock | list[Mock]]
+
+
+def find_mock(mocks: Mocks, tool: str, arguments: Json) -> Mock | None:
+    entry = mocks.get(tool, [])
+    candidates = entry if isinstance(entry, list) else [entry]
+    return next((mock for mock in candidates if mock.when is None or jsontext.contains(arguments, mock.when)), None)
