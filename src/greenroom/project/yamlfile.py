@@ -1,0 +1,177 @@
+"""Reads YAML that people wrote: text stays as typed, and each mistake names its line."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from greenroom.core.errors import InputError
+from greenroom.core.jsontext import DEFAULT_DEPTH, clean_text
+from greenroom.core.validation import explain
+from greenroom.core.values import Json
+
+Location: TypeAlias = tuple[str | int, ...]
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+_MOST_VALUES = 200_000
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+# JSON's numbers and no others, so that 007, 1_000, 0x10, 12:30 and dates stay text.
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,400})(\.\d+)?([eE][-+]?\d{1,2})?")
+
+
+@dataclass
+class YamlDocument:
+    name: str
+    data: Json = None
+    lines: dict[Location, int] = field(default_factory=dict)
+    #: How each scalar that was read as a number, a boolean or null was spelt.
+    typed: dict[Location, str] = field(default_factory=dict)
+
+    def line(self, location: Location) -> int:
+        return next((self.lines[location[:n]] for n in range(len(location), 0, -1) if location[:n] in self.lines), 1)
+
+    def error(self, location: Location, message: str) -> InputError:
+        return InputError(f"{self.name}:{self.line(location)}: {message}")
+
+    def validate(self, model: type[ModelT], at: Location = ()) -> ModelT:
+        """Where the model wants text and the file has `42` or `true`, it gets the text as typed."""
+        while True:
+            try:
+                value = self.value(at)
+                return model.model_validate({} if value is None else value)
+            except ValidationError as failure:
+                errors = [(self._in_file(at, error["loc"]), error) for error in failure.errors()]
+                if not [location for location, error in errors if self._mend(location, error["type"])]:
+                    location, error = max(errors, key=lambda pair: (pair[1]["type"] == "extra_forbidden", len(pair[0])))
+                    raise self.error(location, explain(error, model, location)) from None
+
+    def value(self, location: Location) -> Json:
+        value = self.data
+        for key in location:
+            value = value[key]
+        return value
+
+    def _in_file(self, at: Location, reported: Location) -> Location:
+        """Pydantic adds the names of a union's members to a location."""
+        location = at
+        for key in reported:
+            if (*location, key) in self.lines:
+                location = (*location, key)
+        return location
+
+    def _mend(self, location: Location, problem: str) -> bool:
+        if location not in self.typed or not location:
+            return False
+        holder, key = self.value(location[:-1]), location[-1]
+        if problem == "string_type":
+            holder[key] = self.typed.pop(location)
+        elif holder[key] is None and problem in ("dict_type", "model_type", "list_type"):
+            holder[key] = [] if problem == "list_type" else {}
+            del self.typed[location]
+        else:
+            return False
+        return True
+
+
+def parse(text: str, name: str, depth: int = DEFAULT_DEPTH) -> YamlDocument:
+    """`name` is what messages call the file. Raises InputError."""
+    document = YamlDocument(name)
+    try:
+        root = YAML(typ="safe", pure=True).compose(text)
+        if root is not None:
+            document.data = _Reader(document, depth).read(root, ())
+    except MarkedYAMLError as error:
+        raise _syntax_error(error, text, name) from None
+    except RecursionError:
+        raise InputError(
+            f"{name}:1: nested more than {depth} levels deep (limits.nesting_depth). Flatten it."
+        ) from None
+    except (YAMLError, ValueError, AssertionError) as error:
+        line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        raise InputError(
+            f"{name}:{line}: {str(error).splitlines()[0]}. Remove it, or save the file as UTF-8."
+        ) from None
+    return document
+
+
+class _Reader:
+    def __init__(self, document: YamlDocument, depth: int) -> None:
+        self._document = document
+        self._depth = depth
+        self._values = 0
+
+    def read(self, node: Node, at: Location) -> Json:
+        self._values += 1
+        self._document.lines.setdefault(at, node.start_mark.line + 1)
+        if self._values > _MOST_VALUES:
+            raise self._document.error(at, f"more than {_MOST_VALUES:,} values once aliases are expanded. Use fewer.")
+        if isinstance(node, ScalarNode):
+            return self._scalar(node, at)
+        if len(at) >= self._depth:
+            raise self._document.error(at, f"nested more than {self._depth} levels deep (limits.nesting_depth).")
+        if isinstance(node, SequenceNode):
+            return [self.read(item, (*at, index)) for index, item in enumerate(node.value)]
+        return {key: self.read(value, (*at, key)) for key, value in self._pairs(node, at, 0).items()}
+
+    def _pairs(self, node: Node, at: Location, merges: int) -> dict[str, Node]:
+        if not isinstance(node, MappingNode) or merges > self._depth:
+            raise self._document.error(at, '"<<" merges a mapping, such as *defaults.')
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        for key_node, value in node.value:
+            self._values += 1
+            line = key_node.start_mark.line + 1
+            if not isinstance(key_node, ScalarNode):
+                raise InputError(
+                    f"{self._document.name}:{line}: a value that starts with {{ or [ needs quotes around it."
+                )
+            key = clean_text(key_node.value)
+            if key == "<<" and not key_node.style and self._values <= _MOST_VALUES:
+                for source in value.value if isinstance(value, SequenceNode) else [value]:
+                    merged = {**self._pairs(source, at, merges + 1), **merged}
+                continue
+            if key in own:
+                first = self._document.line((*at, key))
+                raise InputError(
+                    f'{self._document.name}:{line}: duplicate key "{key}", also on line {first}. Keep one.'
+                )
+            own[key] = value
+            self._document.lines[(*at, key)] = line
+        return {**merged, **own}
+
+    def _scalar(self, node: ScalarNode, at: Location) -> Any:
+        text: str = node.value
+        if node.style:
+            return clean_text(text)
+        if text.lower() in _WORDS:
+            self._document.typed[at] = text
+            return _WORDS[text.lower()]
+        if number := _NUMBER.fullmatch(text):
+            self._document.typed[at] = text
+            return float(text) if number[2] or number[3] else int(text)
+        return text
+
+
+def _syntax_error(error: MarkedYAMLError, text: str, name: str) -> InputError:
+    unclosed = "quoted scalar" in (error.context or "") or "simple key" in (error.context or "")
+    mark = error.context_mark if unclosed and error.context_mark else error.problem_mark or error.context_mark
+    lines = text.split("\n")
+    number = min(mark.line if mark else 0, len(lines) - 1)
+    line, problem = lines[number], error.problem or "not valid YAML"
+    if "\t" in line[: len(line) - len(line.lstrip())] or "'\\t'" in problem:
+        problem, advice = "a tab", "YAML indents with spaces: replace the tab with two."
+    elif "escape" in problem:
+        advice = "In double quotes a backslash starts an escape: use single quotes."
+    elif "${" in line and "flow" in (error.context or ""):
+        advice = 'Put quotes around a value that holds "${...}".'
+    elif "mapping values" in problem:
+        advice = 'Put quotes around a value that holds ": ", or line this key up with its neighbours.'
+    elif "another document" in problem:
+        advice = 'Remove this "---": a file holds one document.'
+    else:
+        advice = "Check the indentation here, and that each quote and bracket is closed and each key has its colon."
+    return InputError(f"{name}:{number + 1}: {problem}. {advice}")
