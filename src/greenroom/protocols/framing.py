@@ -1,0 +1,107 @@
+"""Bytes in, lines and server-sent events out. No I/O, and linear in the input however it is cut."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from greenroom.core import jsontext
+from greenroom.core.errors import TurnError
+from greenroom.core.values import Json
+
+# Not str.splitlines: U+2028 and its kin are legal inside a JSON string.
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+class Lines:
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8-sig")("replace")
+        self._pieces: list[str] = []
+        self._after_cr = False
+        self.held = 0
+
+    def feed(self, data: bytes) -> list[str]:
+        text = self._decoder.decode(data)
+        if not text:
+            return []
+        after_cr, self._after_cr = self._after_cr, text.endswith("\r")
+        *lines, rest = _LINE_END.split(text.removeprefix("\n") if after_cr else text)
+        if lines:
+            lines[0] = "".join([*self._pieces, lines[0]])
+            self._pieces, self.held = [], 0
+        self._pieces.append(rest)
+        self.held += len(rest)
+        return lines
+
+    def finish(self) -> list[str]:
+        rest = "".join(self._pieces) + self._decoder.decode(b"", final=True)
+        return [rest] if rest else []
+
+
+@dataclass(frozen=True, slots=True)
+class ServerEvent:
+    #: None for a block with no data, such as a comment.
+    data: str | None
+    name: str | None
+    id: str | None
+    raw: str
+
+    def json(self) -> Json:
+        return parse_frame(self.data or "")
+
+
+def parse_frame(text: str) -> Json:
+    try:
+        return jsontext.loads(text)
+    except jsontext.TooDeepError as error:
+        raise TurnError("limit", f"The agent sent JSON that cannot be read: {error}.") from None
+    except ValueError:
+        raise TurnError(
+            "invalid_reply",
+            f"The agent's reply is not the expected JSON. It begins: {text[:120]!r}. "
+            "Check the address and the protocol.",
+        ) from None
+
+
+class ServerEvents:
+    def __init__(self) -> None:
+        self._reset()
+
+    def _reset(self) -> None:
+        self._raw: list[str] = []
+        self._data: list[str] = []
+        self._fields: dict[str, str] = {}
+        self.held = 0
+
+    def feed(self, line: str) -> ServerEvent | None:
+        if not line:
+            return self._dispatch()
+        name, _, value = line.partition(":")
+        # Hand-written servers often leave out the blank line between events.
+        whole = self._dispatch() if name in ("data", "event") and self._holds_whole_value(name) else None
+        self._raw.append(line)
+        self.held += len(line) + 1
+        if name == "data":
+            self._data.append(value.removeprefix(" "))
+        elif name in ("event", "id"):
+            self._fields[name] = value.strip()
+        return whole
+
+    def finish(self) -> ServerEvent | None:
+        """An unterminated last event counts only if its data is whole."""
+        data = "\n".join(self._data).strip()
+        if data != "[DONE]" and not jsontext.is_json(data):
+            self._data = []
+        return self._dispatch()
+
+    def _holds_whole_value(self, next_field: str) -> bool:
+        if len(self._data) != 1 or (next_field == "event" and "event" not in self._fields):
+            return False
+        return self._data[0].startswith(("{", "[")) and jsontext.is_json(self._data[0])
+
+    def _dispatch(self) -> ServerEvent | None:
+        if not self._raw:
+            return None
+        data = "\n".join(self._data) if self._data else None
+        event = ServerEvent(data, self._fields.get("event"), self._fields.get("id"), "\n".join(self._raw))
+        self._reset()
+        return event
