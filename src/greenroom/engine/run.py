@@ -1,0 +1,191 @@
+"""One turn from start to end. The browser, `send`, `test` and pytest all come through here."""
+
+import asyncio
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from greenroom.core import addresses
+from greenroom.core.errors import TurnError
+from greenroom.core.events import Event, TurnEnded
+from greenroom.core.fold import Fold
+from greenroom.core.redaction import Redactor
+from greenroom.core.reply import Reply
+from greenroom.core.reply.outlet import Outlet
+from greenroom.core.stream_redaction import StreamRedactor
+from greenroom.core.turn import Failure, Status, Turn
+from greenroom.core.wire import WireRecord
+from greenroom.engine.cost import settle_cost
+from greenroom.engine.plan import Plan, open_calls
+from greenroom.engine.resend import in_new_session
+from greenroom.engine.rounds import Rounds
+from greenroom.engine.services import Services
+from greenroom.protocols import detection, registry
+from greenroom.protocols.adapter import Abilities
+from greenroom.protocols.transport import Transport
+
+_CLEAN_UP_S = 2
+
+
+class TurnRun:
+    """Listeners get only what has been through the redactor."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        services: Services,
+        on_event: Callable[[Event], None] = lambda _: None,
+        on_wire: Callable[[WireRecord], None] = lambda _: None,
+    ) -> None:
+        self.plan = plan
+        self.fold = Fold(plan.turn)
+        self._services = services
+        self._on_event = on_event
+        self._limits = plan.target.agent.limits
+        self._redactor = StreamRedactor(Redactor.for_target(plan.target), self._record, on_wire)
+        self._outlet = Outlet(self._limits, self._redactor.event, self._redactor.wire)
+        self._reply = Reply(self._outlet, {call.call_id: call for call in open_calls(plan.parent)})
+        self._rounds: Rounds | None = None
+        self._stop: asyncio.Future[TurnError | None] = asyncio.get_running_loop().create_future()
+
+    def stop(self, error: TurnError | None = None) -> None:
+        """Ends the turn as cancelled, or with an error as failed. Either keeps what has arrived."""
+        if not self._stop.done():
+            self._stop.set_result(error)
+
+    async def run(self) -> Turn:
+        """Never raises for the agent's sake: its failure is a failed Turn."""
+        root = self._reply.start_step("agent", self.plan.target.name, request={"text": self.plan.input.text})
+        self._reply.speak_as(root)
+        work = asyncio.create_task(self._work(root))
+        status: Status
+        error = None
+        try:
+            status = await self._watch(work)
+        except TurnError as failure:
+            status, error = "failed", Failure(kind=failure.kind, message=failure.message, status=failure.status)
+        except Exception:
+            self._reply.log(traceback.format_exc(), "error")
+            message = "Error processing request. The traceback is in the debug log."
+            status, error = "failed", Failure(kind="internal", message=message)
+        finally:
+            latency_ms = self._outlet.now_ms()
+            if work.cancel():
+                # The adapter may have its protocol's own cancel to send.
+                await asyncio.wait([work], timeout=_CLEAN_UP_S)
+            work.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return await self._end(root, TurnEnded(status=status, error=error, latency_ms=latency_ms))
+
+    def _record(self, event: Event) -> None:
+        self.fold.apply(event)
+        self._on_event(event)
+
+    def _so_far(self) -> Turn:
+        self._redactor.flush()
+        return self.fold.turn()
+
+    async def _watch(self, work: asyncio.Task[None]) -> Status:
+        started = time.monotonic()
+        while not (work.done() or self._stop.done()):
+            deadline, error = self._next_deadline(started)
+            if (remaining := deadline - time.monotonic()) <= 0:
+                raise error
+            # Which deadline is next can change while waiting.
+            either: list[asyncio.Future[Any]] = [work, self._stop]
+            await asyncio.wait(either, timeout=min(remaining, 0.5), return_when=asyncio.FIRST_COMPLETED)
+        if work.done():
+            work.result()
+            return "input_required" if self._reply.pending else "completed"
+        if reason := self._stop.result():
+            raise reason
+        return "cancelled"
+
+    def _next_deadline(self, started: float) -> tuple[float, TurnError]:
+        clocks = [("turn_timeout_s", started, "The turn was still running after")]
+        if self._outlet.idle_clock_runs:
+            clocks.append(
+                ("idle_timeout_s", self._outlet.last_progress, "No answer in time: the agent sent nothing for")
+            )
+        if self._rounds and self._rounds.mocked_rounds:
+            clocks.append(("mock_timeout_s", started, "The turn with mocked tools was still running after"))
+        setting, since, what = min(clocks, key=lambda clock: clock[1] + getattr(self._limits, clock[0]))
+        seconds: float = getattr(self._limits, setting)
+        message = f"{what} {seconds:g} s. Its reply so far is kept. To wait longer, raise limits.{setting}."
+        return since + seconds, TurnError("timeout", message)
+
+    async def _work(self, root: str) -> None:
+        plan, network = self.plan, self._services.network
+        agent = plan.target.agent
+        protocol = await detection.protocol_for_turn(plan.target, network)
+        transport = Transport(network, agent, self._outlet, f"00-{plan.turn.trace_id}-{root}-01")
+        adapter = registry.adapter_class(protocol)(plan.target, transport)
+        abilities = adapter.abilities_of(agent)
+        self._outlet.set_turn(protocol=protocol)
+        self._choose_file_forms(abilities)
+        if plan.fork and plan.history and not abilities.forks:
+            plan = await in_new_session(plan, self._repeat)
+        self._inherit(plan.parent, protocol)
+        self._rounds = Rounds(plan, self._services, adapter, self._outlet, self._reply, self._so_far)
+        try:
+            await self._rounds.run()
+        except TurnError as error:
+            detection.confirm(plan.target, protocol, worked=error.kind == "agent")
+            raise
+        detection.confirm(plan.target, protocol, worked=True)
+
+    def _choose_file_forms(self, abilities: Abilities) -> None:
+        given = self.plan.turn.input
+        if not given.files:
+            return
+        files = [
+            f.model_copy(update={"sent_as": "native" if abilities.carries(f.media_type) else "text"})
+            for f in given.files
+        ]
+        self._outlet.set_turn(input=given.model_copy(update={"files": files}).model_dump())
+        for file in files:
+            if file.sent_as == "text" and not self.plan.documents[file.id].text:
+                problem = f'This agent cannot take {file.media_type} files, and no text was read from "{file.name}".'
+                raise TurnError("config", f"{problem} Remove the file, or extract its text first.")
+
+    def _inherit(self, parent: Turn | None, protocol: str) -> None:
+        agent = self.plan.target.agent
+        # A session means nothing to another server.
+        if parent and parent.session and parent.protocol in (protocol, None) and _same_server(parent, self.plan.turn):
+            self._reply.session(**parent.session)
+        elif parent is None and self.plan.session and not self.plan.fork:
+            self._reply.session(**self.plan.session)
+        state = parent.state if parent and parent.state is not None else agent.state
+        if state is not None:
+            self._reply.state(state)
+
+    async def _repeat(self, plan: Plan) -> Turn:
+        self._reply.log(f"Sent again, to a new session: {plan.turn.input.text or 'an answer'}")
+        with self._outlet.not_waiting():
+            return await TurnRun(plan, self._services, on_wire=self._outlet.wire).run()
+
+    async def _end(self, root: str, ending: TurnEnded) -> Turn:
+        with suppress(TurnError):  # the reply size limit, which has then failed the turn already
+            self._reply.end_request()
+        if self._rounds is None and (parent := self.plan.parent):
+            # The agent was not reached, so its session stands where the parent left it.
+            self._outlet.set_turn(session=parent.session, state=parent.state)
+        if ending.status == "input_required":
+            self._outlet.set_turn(pending=[item.model_dump() for item in self._reply.pending])
+        self._reply.update_step(root, response={"text": self._so_far().text})
+        self._reply.end_steps(ending.error.message if ending.error else None)
+        self._reply.update_step(root, duration_ms=ending.latency_ms)
+        await settle_cost(self._reply, self._outlet)
+        self._redactor.event(ending)
+        return self.fold.turn()
+
+
+def _same_server(one: Turn, other: Turn) -> bool:
+    def server(turn: Turn) -> tuple[str, object]:
+        try:
+            return addresses.origin(turn.agent.get("url", "")), turn.agent.get("app")
+        except ValueError:  # a secret was masked in the address
+            return turn.agent["url"], turn.agent.get("app")
+
+    return server(one) == server(other)
