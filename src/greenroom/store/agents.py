@@ -1,0 +1,40 @@
+"""Agents that live in the database."""
+
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from sqlalchemy import Connection, delete, insert, or_, select, update
+
+from greenroom.core.scope import Scope
+from greenroom.core.values import JsonObject, timestamp
+from greenroom.store.tables.agents import agents
+
+
+@dataclass(frozen=True)
+class StoredAgent:
+    id: str
+    name: str
+    source: Literal["saved", "address", "overlay"]
+    masked: JsonObject
+    sealed: str | None
+
+
+def visible(connection: Connection, scope: Scope) -> list[StoredAgent]:
+    """The team's agents, and the addresses that this user has typed."""
+    query = (
+        select(agents.c.id, agents.c.name, agents.c.source, agents.c.masked, agents.c.sealed)
+        .where(agents.c.team_id == scope.team_id, or_(agents.c.source != "address", agents.c.user_id == scope.user_id))
+        .order_by(agents.c.created_at)
+    )
+    return [StoredAgent(*row) for row in connection.execute(query)]
+
+
+def put(connection: Connection, scope: Scope, agent: StoredAgent) -> None:
+    fields = asdict(agent)
+    if not connection.execute(update(agents).filter_by(team_id=scope.team_id, id=agent.id).values(fields)).rowcount:
+        owner = {"team_id": scope.team_id, "user_id": scope.user_id, "created_at": timestamp()}
+        connection.execute(insert(agents), {**fields, **owner})
+
+
+def remove(connection: Connection, scope: Scope, agent_id: str) -> None:
+    connection.execute(delete(agents).filter_by(team_id=scope.team_id, id=agent_id))

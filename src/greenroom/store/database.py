@@ -1,0 +1,134 @@
+"""Connections and transactions. Queries are plain functions of a connection, run off the event loop."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from greenroom.core.errors import InputError, StorageError
+from greenroom.store import schema
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_READERS = 4
+_BUSY_TIMEOUT_S = 15
+
+
+class Database:
+    def __init__(self, location: Path | str) -> None:
+        """A SQLite file, or a PostgreSQL URL."""
+        self.is_sqlite = isinstance(location, Path)
+        self.name = str(location) if isinstance(location, Path) else "the PostgreSQL database"
+        self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
+        self._readers = ThreadPoolExecutor(_READERS, "read")
+        # SQLite has one writer at a time, and a queue is fairer than its busy loop.
+        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else _READERS, "write")
+        try:
+            schema.bring_up_to_date(self)
+            if self.is_sqlite:
+                with self._explained():
+                    _use_write_ahead_log(self.engine)
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One consistent view."""
+        with self._explained(), self.engine.connect() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction. Never hold it over a network wait."""
+        with self._explained(), self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def run() -> T:
+            with self.reading() as connection:
+                return query(connection, *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+
+    async def write(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        def run() -> T:
+            with self.writing() as connection:
+                return query(connection, *args, **kwargs)
+
+        return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writers.shutdown()
+        self.engine.dispose()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
+            raise
+        except (exc.DBAPIError, sqlite3.Error) as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            if "full" in cause or "No space" in cause or "I/O error" in cause:
+                raise StorageError(
+                    f"The disk that holds {self.name} is full or failing. Free some space, then retry."
+                ) from error
+            advice = (
+                "Check the file, or set GREENROOM_HOME to another folder." if self.is_sqlite else "Check that it runs."
+            )
+            raise StorageError(f"Cannot use {self.name}: {cause}. {advice}") from error
+
+
+def _sqlite(path: Path) -> Engine:
+    arguments = {"timeout": _BUSY_TIMEOUT_S, "isolation_level": None, "check_same_thread": False}
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=arguments, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        for setting in ("foreign_keys = ON", "synchronous = NORMAL", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {setting}")
+
+    return engine
+
+
+def _use_write_ahead_log(engine: Engine) -> None:
+    """Changing the mode ignores the busy timeout, and two first starts may meet here."""
+    deadline = time.monotonic() + _BUSY_TIMEOUT_S
+    with engine.connect() as connection:
+        while True:
+            try:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                return
+            except exc.OperationalError as error:
+                if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+
+def _postgresql(url: str) -> Engine:
+    if not url.startswith(("postgresql", "postgres:")):
+        raise InputError("GREENROOM_DATABASE_URL must start with postgresql://. Leave it unset to use SQLite.")
+    try:
+        address = make_url(url).set(drivername="postgresql+psycopg")
+        return create_engine(address, pool_size=2 * _READERS, pool_pre_ping=True, hide_parameters=True)
+    except ImportError:
+        raise InputError(
+            'PostgreSQL needs its driver. Install Greenroom with the extra: "greenroom[postgres]".'
+        ) from None
+    except (exc.ArgumentError, ValueError):
+        raise InputError("GREENROOM_DATABASE_URL is not valid. Write postgresql://user:password@host/name.") from None

@@ -1,0 +1,68 @@
+"""Conversations, their turns, and what happened in them. Times are ISO 8601 text in UTC."""
+
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Table, text
+
+from greenroom.store.columns import JsonText, PlainText, metadata
+
+conversations = Table(
+    "conversations",
+    metadata,
+    Column("id", PlainText, primary_key=True),
+    Column("team_id", PlainText, nullable=False),
+    Column("user_id", PlainText, nullable=False),
+    Column("agent_id", PlainText, nullable=False),
+    Column("agent_name", PlainText, nullable=False),
+    Column("mode", PlainText, nullable=False),
+    Column("overrides", JsonText, nullable=False),
+    # The session of a conversation that the agent already held when it was opened here.
+    Column("session", JsonText),
+    Column("title", PlainText),
+    Column("preview", PlainText),
+    Column("turn_count", Integer, nullable=False),
+    Column("failed", Boolean, nullable=False),
+    Column("shared", Boolean, nullable=False),
+    Column("created_at", PlainText, nullable=False),
+    Column("updated_at", PlainText, nullable=False),
+    Index(None, "team_id", "user_id", "updated_at", "id"),
+)
+
+turns = Table(
+    "turns",
+    metadata,
+    Column("id", PlainText, primary_key=True),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("status", PlainText, nullable=False),
+    Column("trace_id", PlainText, nullable=False, index=True),
+    # While the turn runs this is how it began, and its events tell the rest. Afterwards it is whole but for `steps`.
+    Column("brief", PlainText, nullable=False),
+    Column("steps", JsonText),
+    Column("owner", PlainText),
+    Column("lease_until", Double),
+    Column("stop_requested", Boolean, nullable=False),
+    Index(None, "conversation_id", "number", unique=True),
+    Index(
+        "ix_turns_running",
+        "conversation_id",
+        unique=True,
+        sqlite_where=text("status = 'running'"),
+        postgresql_where=text("status = 'running'"),
+    ),
+)
+
+# A row holds all that one commit saved of a turn: JSON events, one a line, numbered up to `last_id`.
+turn_events = Table(
+    "turn_events",
+    metadata,
+    Column("turn_id", ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
+    Column("last_id", Integer, primary_key=True, autoincrement=False),
+    Column("events", PlainText, nullable=False),
+)
+
+turn_wire = Table(
+    "turn_wire",
+    metadata,
+    Column("turn_id", ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("records", JsonText, nullable=False),
+)

@@ -1,0 +1,185 @@
+"""Turns: begun, added to while they run, ended, and read back."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
+from sqlalchemy import Connection, Row, Select, func, insert, literal_column, select, update
+
+from greenroom.core.errors import ConflictError, NotFoundError
+from greenroom.core.events import Event, StepSet, TurnEnded
+from greenroom.core.fold import fold
+from greenroom.core.scope import Scope
+from greenroom.core.turn import Failure, Step, Turn
+from greenroom.core.values import timestamp
+from greenroom.core.wire import Exchange, ExchangeSet, FrameAdded, WireRecord, fold_wire
+from greenroom.store import search
+from greenroom.store.conversations import owned_by, readable_by
+from greenroom.store.tables.chat import conversations, turn_events, turn_wire, turns
+
+LEASE_S = 10
+_SUMMARY_CHARS = 200
+# Viewers may have seen events that were never committed, so the ending of a dead turn is numbered well after them.
+_ID_GAP = 1_000_000
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))
+# Spelt out, since SQLite uses a partial index only for a literal.
+_RUNNING = turns.c.status == literal_column("'running'")
+
+#: An event's id and its JSON.
+Numbered = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a running turn has gained since it was last saved."""
+
+    turn_id: str
+    events: Sequence[Numbered]
+    wire: Sequence[WireRecord]
+    wire_position: int
+
+
+def begin(connection: Connection, scope: Scope, turn: Turn, owner: str, number: int) -> None:
+    """`number` is how many turns the caller saw, so that of two messages at once only one begins."""
+    title = func.coalesce(
+        conversations.c.title, _summary(turn.input.text or ", ".join(f.name for f in turn.input.files))
+    )
+    claim = (
+        update(conversations)
+        .where(conversations.c.id == turn.conversation_id, owned_by(scope), conversations.c.turn_count == number)
+        .values(turn_count=number + 1, title=title, updated_at=turn.started_at, agent_name=turn.agent_name)
+    )
+    if not connection.execute(claim).rowcount:
+        raise still_running()
+    lease = {"owner": owner, "lease_until": time.time() + LEASE_S}
+    connection.execute(insert(turns), {**_row(turn, number), **lease})
+
+
+def add_ended(connection: Connection, turn: Turn, number: int) -> None:
+    """For a turn that ran elsewhere, as on import. The caller keeps the conversation's own columns true."""
+    connection.execute(insert(turns), {**_row(turn, number), "steps": [step.model_dump() for step in turn.steps]})
+    search.index_turn(connection, turn)
+
+
+def still_running() -> ConflictError:
+    return ConflictError("A turn of this conversation is still running. Wait for it to end, or stop it.")
+
+
+def save_progress(connection: Connection, owner: str, batch: Sequence[Progress]) -> set[str]:
+    """Renews the owner's leases, and returns the ids of its turns that should go on running."""
+    renew = update(turns).where(_RUNNING, turns.c.owner == owner).values(lease_until=time.time() + LEASE_S)
+    mine = {
+        row.id: row.stop_requested for row in connection.execute(renew.returning(turns.c.id, turns.c.stop_requested))
+    }
+    _append(connection, [progress for progress in batch if progress.turn_id in mine])
+    return {turn_id for turn_id, stop_requested in mine.items() if not stop_requested}
+
+
+def end(connection: Connection, turn: Turn, rest: Progress) -> bool:
+    """False if the turn had been ended or deleted already."""
+    steps = [step.model_dump() for step in turn.steps]
+    ended = {"status": turn.status, "brief": turn.brief().model_dump_json(), "steps": steps, "lease_until": None}
+    if not connection.execute(update(turns).where(turns.c.id == turn.id, _RUNNING).values(ended)).rowcount:
+        return False
+    _append(connection, [rest])
+    preview = _summary(turn.text or (turn.error.message if turn.error else ""))
+    summary: dict[str, Any] = {"preview": func.coalesce(conversations.c.preview, preview), "updated_at": timestamp()}
+    if turn.status == "failed":
+        summary["failed"] = True
+    connection.execute(update(conversations).filter_by(id=turn.conversation_id).values(summary))
+    search.index_turn(connection, turn)
+    return True
+
+
+def request_stop(connection: Connection, turn_id: str) -> None:
+    connection.execute(update(turns).where(turns.c.id == turn_id, _RUNNING).values(stop_requested=True))
+
+
+def leases(connection: Connection) -> list[tuple[str, str, float]]:
+    """Each running turn's id, its owner, and when its lease lapses."""
+    rows = connection.execute(select(turns.c.id, turns.c.owner, turns.c.lease_until).where(_RUNNING))
+    return [(row.id, row.owner, row.lease_until) for row in rows]
+
+
+def abandon(connection: Connection, turn_id: str, error: Failure) -> Turn | None:
+    """Ends a turn whose owner is gone, keeping all that was saved of it."""
+    row = connection.execute(select(turns).where(turns.c.id == turn_id, _RUNNING).with_for_update()).first()
+    if row is None:
+        return None
+    turn = _turn(connection, row)
+    ending: list[Event] = [
+        *(StepSet(step_id=step.id, fields={"error": error.message}) for step in turn.steps if step.duration_ms is None),
+        TurnEnded(status="failed", error=error),
+    ]
+    numbered = list(enumerate((event.model_dump_json() for event in ending), turn.last_event_id + _ID_GAP))
+    turn = fold(turn, ending, numbered[-1][0])
+    end(connection, turn, Progress(turn_id, numbered, (), 0))
+    return turn
+
+
+def get(connection: Connection, scope: Scope, turn_id: str, *, brief: bool = False, to_change: bool = False) -> Turn:
+    allowed = owned_by(scope) if to_change else readable_by(scope)
+    row = connection.execute(_select(brief).join(conversations).where(turns.c.id == turn_id, allowed)).first()
+    if row is None:
+        raise NotFoundError("Turn not found. Its conversation may have been deleted, or belong to someone else.")
+    return _turn(connection, row, brief)
+
+
+def of_conversation(connection: Connection, conversation_id: str, *, brief: bool = False, start: int = 0) -> list[Turn]:
+    """Oldest first, leaving out the first `start`. The caller has checked whose conversation it is."""
+    query = _select(brief).where(turns.c.conversation_id == conversation_id, turns.c.number >= start)
+    return [_turn(connection, row, brief) for row in connection.execute(query.order_by(turns.c.number)).all()]
+
+
+def events_after(connection: Connection, turn_id: str, after: int) -> tuple[list[Numbered], bool]:
+    """The saved events, and whether more may come."""
+    running = connection.scalar(select(turns.c.status).filter_by(id=turn_id)) == "running"
+    query = select(turn_events).where(turn_events.c.turn_id == turn_id, turn_events.c.last_id > after)
+    found: list[Numbered] = []
+    for row in connection.execute(query.order_by(turn_events.c.last_id)):
+        lines = row.events.split("\n")
+        found += enumerate(lines, row.last_id - len(lines) + 1)
+    return [event for event in found if event[0] > after], running
+
+
+def wire(connection: Connection, turn_id: str) -> list[Exchange]:
+    batches = connection.scalars(select(turn_wire.c.records).filter_by(turn_id=turn_id).order_by(turn_wire.c.position))
+    return fold_wire(ExchangeSet(*r) if len(r) == 2 else FrameAdded(*r) for batch in batches for r in batch)
+
+
+def _row(turn: Turn, number: int) -> dict[str, Any]:
+    fields = turn.model_dump(include={"id", "conversation_id", "status", "trace_id"})
+    return {**fields, "number": number, "brief": turn.brief().model_dump_json(), "stop_requested": False}
+
+
+def _select(brief: bool) -> Select[*tuple[Any, ...]]:
+    return select(turns.c.id, turns.c.status, turns.c.brief, *(() if brief else (turns.c.steps,)))
+
+
+def _turn(connection: Connection, row: Row[*tuple[Any, ...]], brief: bool = False) -> Turn:
+    turn = Turn.model_validate_json(row.brief)
+    if row.status == "running":
+        events, _ = events_after(connection, row.id, 0)
+        turn = fold(turn, (_EVENT.validate_json(event) for _, event in events), events[-1][0] if events else 0)
+        return turn.brief() if brief else turn
+    return turn if brief else turn.model_copy(update={"steps": [Step.model_validate(step) for step in row.steps]})
+
+
+def _append(connection: Connection, batch: Sequence[Progress]) -> None:
+    events = [
+        {"turn_id": each.turn_id, "last_id": each.events[-1][0], "events": "\n".join(text for _, text in each.events)}
+        for each in batch
+        if each.events
+    ]
+    frames = [
+        {"turn_id": each.turn_id, "position": each.wire_position, "records": each.wire} for each in batch if each.wire
+    ]
+    for table, rows in ((turn_events, events), (turn_wire, frames)):
+        if rows:
+            connection.execute(insert(table), rows)
+
+
+def _summary(text: str) -> str | None:
+    return " ".join(text[: 4 * _SUMMARY_CHARS].replace("\0", " ").split())[:_SUMMARY_CHARS] or None

@@ -1,0 +1,61 @@
+"""The agents that need no database: those of the config file, the discovered ones and the demo."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from greenroom.core import addresses
+from greenroom.core.agent import Agent
+from greenroom.core.errors import InputError
+from greenroom.core.validation import suggestion
+from greenroom.project.discovery import discover
+from greenroom.workspace.workspace import Workspace
+
+Source: TypeAlias = Literal["config", "discovered", "demo", "saved", "address", "command_line"]
+
+# Digits after a colon are a port, and one letter before it is a drive.
+_CALLABLE = re.compile(r"(?:[A-Za-z]:[\\/])?[^:]+:[^\W\d][\w.]*")
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    name: str
+    source: Source
+    agent: Agent
+
+
+DEMO = Entry("demo", "demo", "demo", Agent(protocol="demo"))
+
+
+def entry(source: Source, name: str, agent: Agent) -> Entry:
+    """The id follows from the name, so conversations find their agent again after a restart."""
+    return Entry(f"{source}-{hashlib.sha256(name.encode()).hexdigest()[:12]}", name, source, agent)
+
+
+def project_entries(workspace: Workspace) -> list[Entry]:
+    configured = workspace.config.current().agents
+    found = {} if configured else discover(workspace.folder)
+    return [
+        *(entry("config", name, agent) for name, agent in configured.items()),
+        *(entry("discovered", name, agent) for name, agent in found.items()),
+    ]
+
+
+def address_name(url: str) -> str:
+    return addresses.display(url).partition("://")[2].rstrip("/")
+
+
+def named_by(text: str, known: list[Entry]) -> Entry:
+    """What a TARGET on the command line or in a test file means: a name, a callable or an address."""
+    text = text.strip()
+    if found := next((each for each in known if text in (each.name, each.id)), None):
+        return found
+    if "://" not in text and _CALLABLE.fullmatch(text):
+        return entry("command_line", text, Agent(python=text))
+    if re.search(r"[:./]|^localhost$|^\d+$", text):
+        url = addresses.normalise(text)
+        return entry("address", address_name(url), Agent(url=url))
+    advice = suggestion(text, {each.name for each in known})
+    raise InputError(f'No agent is called "{text}". {advice} A URL or module:function works too.')

@@ -1,0 +1,60 @@
+"""Makes an agent ready to call."""
+
+import os
+from collections.abc import Callable
+
+from greenroom.core import addresses, credentials, jsontext
+from greenroom.core.agent import Agent, Target
+from greenroom.core.errors import InputError
+from greenroom.core.scope import LOCAL, Scope
+from greenroom.core.validation import validated
+from greenroom.core.values import JsonObject
+from greenroom.project.variables import Variables
+from greenroom.workspace.checks import agent_problem
+from greenroom.workspace.entries import DEMO, Entry, named_by, project_entries
+from greenroom.workspace.workspace import Workspace
+
+
+def token_name(agent_name: str) -> str:
+    return f"{agent_name}/auth-token"
+
+
+def resolve(
+    workspace: Workspace,
+    scope: Scope,
+    entry: Entry,
+    stored_secret: Callable[[str], str | None],
+    overrides: JsonObject | None = None,
+) -> Target:
+    """`overrides` are taken literally: no variable in them is filled in."""
+    fields = entry.agent.model_dump(exclude_defaults=True)
+    variables = Variables(lambda name: os.environ.get(name) or stored_secret(name))
+    if scope.is_local:
+        fields = variables.fill(fields, f"agents.{entry.name}")
+    agent = validated(Agent, jsontext.merge(fields, overrides or {}), entry.name)
+    if problem := agent_problem(agent):
+        raise InputError(f"{entry.name}: {problem[1]}")
+    headers = {name: value.strip() for name, value in agent.headers.items()}
+    secrets = variables.secrets
+    if "authorization" not in map(str.lower, headers) and (token := stored_secret(token_name(entry.name))):
+        headers["Authorization"] = f"Bearer {token}"
+        secrets[token] = credentials.label(token_name(entry.name))
+    agent = agent.with_changes(
+        url=agent.url and addresses.normalise(agent.url),
+        headers=headers,
+        limits=workspace.config.current().limits.overridden_by(agent.limits),
+    )
+    return Target(entry.name, agent, secrets, str(workspace.folder) if scope.is_local else None)
+
+
+def local_target(workspace: Workspace, text: str, overrides: JsonObject | None = None) -> Target:
+    """For the command line and tests: the same address and credentials as the chat would use."""
+    workspace.config.strict()
+    if not workspace.has_database:
+        found = named_by(text, [*project_entries(workspace), DEMO])
+        return resolve(workspace, LOCAL, found, lambda _: None, overrides)
+    from greenroom.workspace.directory import Directory
+
+    directory = Directory(workspace)
+    with workspace.database.reading() as connection:
+        return directory.target(connection, LOCAL, directory.named_by(connection, LOCAL, text), overrides)
