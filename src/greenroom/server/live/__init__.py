@@ -1,0 +1,1 @@
+"""Running turns, and the viewers who come and go."""

@@ -1,0 +1,121 @@
+"""The server owns its running turns: it saves them a few times a second, and ends those whose owner has died."""
+
+import asyncio
+from contextlib import suppress
+
+from greenroom.core.errors import StorageError, TurnError
+from greenroom.core.scope import Scope
+from greenroom.core.turn import Failure, Turn
+from greenroom.engine.plan import Plan
+from greenroom.engine.services import Services
+from greenroom.server.context import Context, log
+from greenroom.server.live.presence import Presence
+from greenroom.server.live.signals import Notice, Signals
+from greenroom.server.live.turn import LiveTurn
+from greenroom.store import turns
+
+_SAVE_EVERY_S = 0.2
+_REAP_EVERY_S = 2
+_SHUTDOWN_S = 3
+_INTERRUPTED = "Greenroom stopped while this turn was running. What had arrived is kept. Retry to send it again."
+
+
+class RunningTurns:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._database = context.database
+        self._presence = context.service(Presence)
+        self._signals = context.service(Signals)
+        self._live: dict[str, LiveTurn] = {}
+        self._busy = asyncio.Event()
+        # Keeps a turn's last commit from overtaking the batch before it.
+        self._saving = asyncio.Lock()
+        self.owner = self._presence.id
+
+    async def open(self) -> None:
+        await self.reap()
+        self._context.spawn(self._keep_saving())
+        self._context.spawn(self._keep_reaping())
+
+    def get(self, turn_id: str) -> LiveTurn | None:
+        return self._live.get(turn_id)
+
+    def all(self) -> list[LiveTurn]:
+        return list(self._live.values())
+
+    def start(self, plan: Plan, services: Services, scope: Scope) -> LiveTurn:
+        """For a turn that `turns.begin` has committed."""
+        live = self._live[plan.turn.id] = LiveTurn(plan, services, scope)
+        self._busy.set()
+        self._context.spawn(self._run(live))
+        self._signals.publish(Notice(conversation_id=plan.turn.conversation_id, kind="turn", id=live.id))
+        return live
+
+    async def stop(self, turn_id: str) -> None:
+        if live := self.get(turn_id):
+            live.run.stop()
+        else:
+            await self._database.write(turns.request_stop, turn_id)
+
+    async def reap(self) -> None:
+        for turn_id, owner, lease_until in await self._database.read(turns.leases):
+            if owner != self.owner and self._presence.is_gone(owner, lease_until):
+                await self._database.write(turns.abandon, turn_id, Failure(kind="interrupted", message=_INTERRUPTED))
+
+    async def close(self) -> None:
+        for live in self.all():
+            live.run.stop(TurnError("interrupted", _INTERRUPTED))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*(live.wait() for live in self.all())), _SHUTDOWN_S)
+
+    async def _run(self, live: LiveTurn) -> None:
+        result = await live.run.run()
+        try:
+            async with self._saving:
+                turn, rest = live.ending(result)
+                await self._database.write(turns.end, turn, rest)
+                live.announce_end(turn, rest)
+        except StorageError as error:
+            await self._end_unsaved(live, result, error)
+        finally:
+            del self._live[live.id]
+
+    async def _end_unsaved(self, live: LiveTurn, result: Turn, error: StorageError) -> None:
+        message = f"{error} This turn is kept in memory, and will be saved as soon as that is possible."
+        async with self._saving:
+            failed = {"status": "failed", "error": Failure(kind="storage", message=message)}
+            turn, rest = live.ending(result.model_copy(update=failed))
+            live.announce_end(turn, rest)
+        while True:
+            await asyncio.sleep(_REAP_EVERY_S)
+            with suppress(StorageError):
+                await self._database.write(turns.end, turn, rest)
+                return
+
+    async def _keep_saving(self) -> None:
+        while True:
+            await self._busy.wait()
+            await asyncio.sleep(_SAVE_EVERY_S)
+            try:
+                await self._save()
+            except StorageError as error:
+                log.warning("%s", error)
+                await asyncio.sleep(1)
+            if not self._live:
+                self._busy.clear()
+
+    async def _save(self) -> None:
+        """One commit for all turns: one for each token would not scale."""
+        async with self._saving:
+            batch = [(live, live.unsaved()) for live in self.all() if not live.ended]
+            go_on = await self._database.write(turns.save_progress, self.owner, [progress for _, progress in batch])
+            for live, progress in batch:
+                live.mark_saved(progress)
+                if live.id not in go_on:
+                    live.run.stop()
+
+    async def _keep_reaping(self) -> None:
+        while True:
+            await asyncio.sleep(_REAP_EVERY_S)
+            with suppress(StorageError):
+                await self.reap()

@@ -1,0 +1,111 @@
+"""A turn that runs in this process. Viewers read its numbered events from a shared list, each at its own pace."""
+
+import asyncio
+import time
+
+from greenroom.core.events import Event, TextAppended, TurnEnded
+from greenroom.core.scope import Scope
+from greenroom.core.turn import Turn
+from greenroom.core.wire import WireRecord
+from greenroom.engine.plan import Plan
+from greenroom.engine.services import Services
+from greenroom.store.turns import Numbered, Progress
+
+_MERGE_S = 0.01
+_BATCH = 500
+
+
+class LiveTurn:
+    def __init__(self, plan: Plan, services: Services, scope: Scope) -> None:
+        from greenroom.engine.run import TurnRun
+
+        self.id = plan.turn.id
+        self.scope = scope
+        self.run = TurnRun(plan, services, self._on_event, self._on_wire)
+        self.ended: Turn | None = None
+        self._events: list[Numbered] = []
+        self._unmerged: list[Event] = []
+        self._merge_timer: asyncio.Handle | None = None
+        self._last_text = 0.0
+        self._changed = asyncio.Event()
+        self._saved = 0
+        self._unsaved_wire: list[WireRecord] = []
+        self._saved_wire = 0
+
+    def snapshot(self) -> Turn:
+        if self.ended:
+            return self.ended
+        self._number()
+        # The ending is announced only once it is saved, so that the next message is never refused.
+        return self.run.fold.turn(len(self._events)).model_copy(update={"status": "running", "error": None})
+
+    async def events_after(self, after: int) -> list[Numbered]:
+        """Waits for some; an empty list means that the turn has ended."""
+        while len(self._events) <= after and not self.ended:
+            await self._changed.wait()
+        return self._events[after : after + _BATCH]
+
+    async def wait(self) -> Turn:
+        while not self.ended:
+            await self._changed.wait()
+        return self.ended
+
+    def unsaved(self) -> Progress:
+        return Progress(self.id, self._events[self._saved :], list(self._unsaved_wire), self._saved_wire)
+
+    def mark_saved(self, progress: Progress) -> None:
+        self._saved += len(progress.events)
+        self._saved_wire += len(progress.wire)
+        del self._unsaved_wire[: len(progress.wire)]
+
+    def ending(self, turn: Turn) -> tuple[Turn, Progress]:
+        """The turn and the rest of its events as they are to be saved."""
+        self._number()
+        last = (
+            len(self._events) + 1,
+            TurnEnded(status=turn.status, error=turn.error, latency_ms=turn.latency_ms).model_dump_json(),
+        )
+        rest = self.unsaved()
+        return turn.model_copy(update={"last_event_id": last[0]}), Progress(
+            self.id, [*rest.events, last], rest.wire, rest.wire_position
+        )
+
+    def announce_end(self, turn: Turn, rest: Progress) -> None:
+        self._events.append(rest.events[-1])
+        self.ended = turn
+        self._wake()
+
+    def _on_wire(self, record: WireRecord) -> None:
+        self._unsaved_wire.append(record)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, TurnEnded):
+            return
+        self._unmerged.append(event)
+        if self._merge_timer is None:
+            loop = asyncio.get_running_loop()
+            # Text after a quiet moment goes at once; only a flood is merged.
+            flood = time.monotonic() - self._last_text < _MERGE_S
+            self._merge_timer = loop.call_later(_MERGE_S, self._number) if flood else loop.call_soon(self._number)
+
+    def _number(self) -> None:
+        if self._merge_timer:
+            self._merge_timer.cancel()
+        events, self._unmerged, self._merge_timer = self._unmerged, [], None
+        pieces: list[str] = []
+        for event, following in zip(events, [*events[1:], None], strict=False):
+            if isinstance(event, TextAppended):
+                self._last_text = time.monotonic()
+                pieces.append(event.text)
+                if isinstance(following, TextAppended) and following.part_id == event.part_id:
+                    continue
+                event, pieces = (
+                    event if len(pieces) == 1 else TextAppended(part_id=event.part_id, text="".join(pieces)),
+                    [],
+                )
+            self._events.append((len(self._events) + 1, event.model_dump_json()))
+        self._wake()
+
+    def _wake(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()

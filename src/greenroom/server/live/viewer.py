@@ -1,0 +1,103 @@
+"""One browser tab's WebSocket, subscribed by conversation.
+
+A running turn is sent whole and then continued by events, so a tab that reconnects loses and doubles nothing.
+"""
+
+import asyncio
+import json
+from contextlib import suppress
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from greenroom.core.errors import NotFoundError, StorageError
+from greenroom.core.scope import Scope
+from greenroom.core.turn import Turn
+from greenroom.server.context import Context
+from greenroom.server.live.following import follow
+from greenroom.server.live.signals import Notice, Signals
+from greenroom.server.turn_views import as_of_now
+from greenroom.store import conversations, turns
+
+_MOST_SUBSCRIPTIONS = 32
+# Another process on the same SQLite file sends no notices.
+_LOOK_EVERY_S = 2
+
+
+class Viewer:
+    def __init__(self, context: Context, scope: Scope, socket: WebSocket) -> None:
+        self._context = context
+        self._scope = scope
+        self._socket = socket
+        self._subscriptions: dict[str, asyncio.Task[None]] = {}
+
+    async def serve(self) -> None:
+        try:
+            async for text in self._socket.iter_text():
+                with suppress(ValueError, KeyError, TypeError, RecursionError):
+                    message = json.loads(text)
+                    self._handle(message["type"], str(message["conversation_id"]))
+        finally:
+            for task in self._subscriptions.values():
+                task.cancel()
+
+    def _handle(self, action: str, conversation_id: str) -> None:
+        if task := self._subscriptions.pop(conversation_id, None):
+            task.cancel()
+        if action == "subscribe" and len(self._subscriptions) < _MOST_SUBSCRIPTIONS:
+            self._subscriptions[conversation_id] = self._context.spawn(self._subscription(conversation_id))
+
+    async def _subscription(self, conversation_id: str) -> None:
+        try:
+            try:
+                await self._watch(conversation_id)
+            except* NotFoundError:
+                await self._socket.send_json({"type": "not_found", "conversation_id": conversation_id})
+            except* StorageError:
+                await self._socket.close(1013)  # the tab reconnects, and so catches up
+        except* (WebSocketDisconnect, RuntimeError):
+            pass  # the tab has gone
+
+    async def _watch(self, conversation_id: str) -> None:
+        database = self._context.database
+        # A set, so that a tab that has stopped reading costs bounded memory.
+        notices: set[Notice] = set()
+        changed = asyncio.Event()
+
+        def on_notice(notice: Notice) -> None:
+            notices.add(notice)
+            changed.set()
+
+        with self._context.service(Signals).listening(conversation_id, on_notice):
+            conversation = await database.read(conversations.get, self._scope, conversation_id)
+            await self._socket.send_json({"type": "subscribed", "conversation_id": conversation_id})
+            seen = max(conversation.turn_count - 1, 0)
+            async with asyncio.TaskGroup() as group:
+                while True:
+                    if conversation.turn_count > seen:
+                        new = await database.read(turns.of_conversation, conversation_id, brief=True, start=seen)
+                        seen += len(new)
+                        for turn in new:
+                            group.create_task(self._stream(turn))
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(changed.wait(), _LOOK_EVERY_S)
+                    changed.clear()
+                    while notices:
+                        await self._socket.send_text(notices.pop().model_dump_json())
+                    # Also ends the subscription once the conversation is deleted or no longer shared.
+                    conversation = await database.read(conversations.get, self._scope, conversation_id)
+
+    async def _stream(self, stored: Turn) -> None:
+        turn = await self._send_whole(stored)
+        if turn.status != "running":
+            return
+        head = json.dumps({"type": "events", "conversation_id": turn.conversation_id, "turn_id": turn.id})[:-1]
+        async for batch in follow(self._context, turn.id, turn.last_event_id):
+            events = ",".join(f'{{"id":{event_id},"event":{event}}}' for event_id, event in batch)
+            await self._socket.send_text(f'{head},"events":[{events}]}}')
+        await self._send_whole(await self._context.database.read(turns.get, self._scope, turn.id, brief=True))
+
+    async def _send_whole(self, stored: Turn) -> Turn:
+        (turn,) = await as_of_now(self._context, [stored], brief=True)
+        head = json.dumps({"type": "turn", "conversation_id": turn.conversation_id})[:-1]
+        await self._socket.send_text(f'{head},"turn":{turn.model_dump_json()}}}')
+        return turn

@@ -1,0 +1,80 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+from pydantic import ConfigDict, Field
+
+from greenroom.core.agent import Agent
+from greenroom.core.scope import Scope
+from greenroom.core.values import JsonObject, Setting
+from greenroom.server.auth import Caller, Member
+from greenroom.server.context import Context, Shared
+from greenroom.server.schemas import Page
+from greenroom.server.traced import tap_url
+from greenroom.workspace import edits
+from greenroom.workspace.entries import Entry, Source
+
+router = APIRouter(tags=["agents"])
+
+
+class NewAgent(Agent):
+    name: str
+
+
+class AgentRecord(NewAgent):
+    """Secrets show as `[redacted:NAME]`. Sending such a mask back unchanged keeps its secret."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    id: str
+    source: Source
+    tap_url: str | None = Field(default=None, description="The base URL to give this agent's model client.")
+
+
+class Address(Setting):
+    url: str
+
+
+async def _record(context: Context, scope: Scope, entry: Entry) -> AgentRecord:
+    tap = await tap_url(context, scope.team_id, entry.id) if entry.agent.tap and scope.role != "viewer" else None
+    return AgentRecord(**edits.masked(entry.agent), id=entry.id, name=entry.name, source=entry.source, tap_url=tap)
+
+
+@router.get("/agents")
+async def list_agents(caller: Caller, context: Shared) -> Page[AgentRecord]:
+    """Addresses that were only typed in are left out until they are given a name."""
+    entries = await context.database.read(context.directory.entries, caller)
+    return Page(items=[await _record(context, caller, entry) for entry in entries if entry.source != "address"])
+
+
+@router.post("/agents", status_code=201)
+async def create_agent(new: NewAgent, caller: Member, context: Shared) -> AgentRecord:
+    agent = Agent.model_validate(new.model_dump(exclude={"name"}, exclude_unset=True))
+    return await _record(context, caller, await context.database.write(context.directory.add, caller, new.name, agent))
+
+
+@router.post("/addresses")
+async def use_address(address: Address, caller: Member, context: Shared) -> AgentRecord:
+    """The unlisted agent for a bare address. The same address always gives the same one."""
+    return await _record(
+        context, caller, await context.database.write(context.directory.add_address, caller, address.url)
+    )
+
+
+@router.get("/agents/{agent_id}")
+async def get_agent(agent_id: str, caller: Caller, context: Shared) -> AgentRecord:
+    return await _record(context, caller, await context.database.read(context.directory.find, caller, agent_id))
+
+
+@router.patch("/agents/{agent_id}")
+async def change_agent(
+    agent_id: str, changes: Annotated[JsonObject, Body()], caller: Member, context: Shared
+) -> AgentRecord:
+    """Each field given replaces the old one, and null resets it. An agent of greenroom.yaml is edited in that file."""
+    return await _record(
+        context, caller, await context.database.write(context.directory.change, caller, agent_id, changes)
+    )
+
+
+@router.delete("/agents/{agent_id}", status_code=204)
+async def delete_agent(agent_id: str, caller: Member, context: Shared) -> None:
+    await context.database.write(context.directory.remove, caller, agent_id)

@@ -1,0 +1,91 @@
+from fastapi import APIRouter
+from pydantic import Field
+from sqlalchemy import Connection
+
+from greenroom.core.tools import ToolDefinition
+from greenroom.core.turn import Turn
+from greenroom.core.values import JsonObject, Setting, new_conversation_id
+from greenroom.server.auth import Caller, Member
+from greenroom.server.context import Shared
+from greenroom.server.turn_views import as_of_now
+from greenroom.store import conversations, turns
+from greenroom.store.conversations import ConversationRecord, Mode
+
+router = APIRouter(tags=["conversations"])
+
+
+class Overrides(Setting):
+    """Agent settings that one conversation may change."""
+
+    app: str | None = None
+    user: str | None = None
+    state: JsonObject | None = None
+    model: str | None = None
+    system_prompt: str | None = None
+    parameters: JsonObject | None = None
+    tools: list[ToolDefinition] | None = None
+
+
+class NewConversation(Setting):
+    agent_id: str = Field(description="The agent's id or name.")
+    id: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]{1,128}$", description="Made up when left out.")
+    mode: Mode = "agent"
+    overrides: Overrides = Field(default_factory=Overrides)
+
+
+class ConversationChanges(Setting):
+    title: str | None = Field(default=None, min_length=1, max_length=200)
+    shared: bool | None = None
+    overrides: Overrides | None = None
+
+
+class Conversation(ConversationRecord):
+    turns: list[Turn] = Field(description="Of all branches, oldest first.")
+
+
+@router.post("/conversations", status_code=201)
+async def create_conversation(new: NewConversation, caller: Member, context: Shared) -> Conversation:
+    def create(connection: Connection) -> ConversationRecord:
+        entry = context.directory.find(connection, caller, new.agent_id)
+        record = ConversationRecord(
+            id=new.id or new_conversation_id(),
+            agent_id=entry.id,
+            agent_name=entry.name,
+            mode=new.mode,
+            overrides=new.overrides.model_dump(exclude_none=True),
+        )
+        return conversations.create(connection, caller, record)
+
+    return Conversation(**dict(await context.database.write(create)), turns=[])
+
+
+@router.get("/conversations/{conversation_id}")
+async def get_conversation(conversation_id: str, caller: Caller, context: Shared, brief: bool = False) -> Conversation:
+    """`brief` leaves out the requests and responses of steps."""
+
+    def read(connection: Connection) -> tuple[ConversationRecord, list[Turn]]:
+        record = conversations.get(connection, caller, conversation_id)
+        return record, turns.of_conversation(connection, conversation_id, brief=brief)
+
+    record, stored = await context.database.read(read)
+    return Conversation(**dict(record), turns=await as_of_now(context, stored, brief=brief))
+
+
+@router.patch("/conversations/{conversation_id}")
+async def change_conversation(
+    conversation_id: str, changes: ConversationChanges, caller: Member, context: Shared
+) -> ConversationRecord:
+    return await context.database.write(
+        conversations.change, caller, conversation_id, changes.model_dump(exclude_none=True)
+    )
+
+
+@router.delete("/conversations/{conversation_id}", status_code=204)
+async def delete_conversation(conversation_id: str, caller: Member, context: Shared) -> None:
+    """A turn that still runs is stopped, when its owner next finds nothing to save it to."""
+
+    def delete(connection: Connection) -> None:
+        conversations.get(connection, caller, conversation_id, to_change=True)
+        conversations.remove(connection, conversation_id)
+
+    await context.database.write(delete)

@@ -1,0 +1,37 @@
+from fastapi import APIRouter
+from pydantic import Field
+
+from greenroom.core.values import Value
+from greenroom.server.auth import Caller
+from greenroom.server.context import Shared
+
+router = APIRouter(tags=["server"])
+
+
+class Project(Value):
+    """What the page needs to know when it opens."""
+
+    name: str | None = Field(default=None, description="The project's folder; null on a team server.")
+    agent_id: str | None = Field(default=None, description="The agent to open on.")
+    agent_named: bool = Field(default=False, description="The command line named it, so it wins over a remembered one.")
+    params: list[str] = Field(default_factory=list, description="Query parameters to ask for.")
+    config_error: str | None = Field(default=None, description="While there is one, the last good version is in use.")
+    has_gateway: bool = False
+
+
+@router.get("/project")
+async def get_project(caller: Caller, context: Shared) -> Project:
+    config, launch = context.workspace.config, context.launch
+    has_gateway = config.current().gateway is not None
+    if not caller.is_local:
+        return Project(has_gateway=has_gateway)
+    entries = await context.database.read(context.directory.entries, caller)
+    first = next((entry.id for entry in entries if entry.source in ("config", "discovered")), None)
+    return Project(
+        name=context.workspace.folder.name,
+        agent_id=launch.agent_id or first,
+        agent_named=launch.agent_id is not None,
+        params=list(launch.params),
+        config_error=config.error(),
+        has_gateway=has_gateway,
+    )
