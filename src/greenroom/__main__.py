@@ -1,0 +1,3 @@
+from greenroom.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Runs *.greenroom.yaml files under pytest."""
