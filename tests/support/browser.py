@@ -1,0 +1,61 @@
+"""Chromium, driven by Playwright. Any page error, and any request to another host, fails the test."""
+
+import os
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.support.isolation import unavailable
+from tests.support.processes import TOKEN
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def launch_chromium(playwright):
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None), args=QUIET)
+
+
+# Not for the whole session: Playwright's event loop would block the async tests that follow.
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import Error, expect, sync_playwright
+
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        try:
+            chromium = launch_chromium(playwright)
+        except Error as error:
+            unavailable(f"Chromium is not installed: {error}")
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def open_page(browser):
+    """`open_page(server, path="/", token=TOKEN, **context_options)` signs in and returns the page."""
+    contexts, problems = [], []
+
+    def keep_local(route):
+        problems.append(f"request to {route.request.url}")
+        route.abort()
+
+    def start(server, path="/", token=TOKEN, **options):
+        context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
+        context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", "localhost", None), keep_local)
+        context.on("weberror", lambda error: problems.append(str(error.error)))
+        contexts.append(context)
+        page = context.new_page()
+        page.goto(f"{server.url}{path}{'&' if '?' in path else '?'}token={token}" if token else f"{server.url}{path}")
+        return page
+
+    yield start
+    for context in contexts:
+        context.close()
+    assert problems == []
+
+
+def send(page, text):
+    page.get_by_role("textbox", name="Message", exact=True).fill(text)
+    page.get_by_role("button", name="Send", exact=True).click()

@@ -1,0 +1,138 @@
+"""The real `greenroom` command, as a one-off and as a server."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import httpx
+import pytest
+
+GREENROOM = [sys.executable, "-m", "greenroom"]
+TOKEN = "launch-token-for-tests"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=30):
+    """The first true value that `check` returns."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+class Cli:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, input="", env=None):
+        environment = {**os.environ, **(env or {})}
+        command = [*GREENROOM, *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=self.folder, env=environment, input=input, capture_output=True, encoding="utf-8"
+        )
+
+    def turns(self, *arguments, env=None):
+        """`greenroom send ... --json`"""
+        done = self("send", *arguments, "--json", env=env)
+        assert done.stdout, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+class Server:
+    def __init__(self, folder, log, arguments, env, command="serve"):
+        self.log = log
+        port = [] if "--port" in arguments else ["--port", "0"]
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                [*GREENROOM, command, "--no-browser", *port, *map(str, arguments)],
+                cwd=folder,
+                env={**os.environ, "GREENROOM_TOKEN": TOKEN, **env},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        self.api = httpx.Client(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=90, trust_env=False)
+
+    def wait_until_ready(self):
+        def address():
+            assert self.process.poll() is None, self.output
+            return re.search(r"Greenroom is at (http://[^/\s]+)", self.output)
+
+        self.url = eventually(address, 90)[1]
+        self.port = int(self.url.rpartition(":")[2])
+        self.api.base_url = f"{self.url}/api/v1"
+        self.api.get("/health").raise_for_status()
+        return self
+
+    @property
+    def output(self):
+        return self.log.read_text(encoding="utf-8")
+
+    def call(self, method, path, body=None, **options):
+        """The JSON of a request that must succeed."""
+        response = self.api.request(method, path, json=body, **options)
+        assert response.is_success, f"{method} {path}: {response.status_code} {response.text}"
+        return response.json() if response.content else None
+
+    def get(self, path, **params):
+        return self.call("GET", path, params=params or None)
+
+    def post(self, path, body=None):
+        return self.call("POST", path, body)
+
+    def add_agent(self, name="bot", **settings):
+        return self.post("/agents", {"name": name, **settings})["id"]
+
+    def conversation(self, agent_id="demo", **fields):
+        return self.post("/conversations", {"agent_id": agent_id, **fields})["id"]
+
+    def say(self, conversation_id, text, *, wait=True, **fields):
+        return self.post(f"/conversations/{conversation_id}/turns?wait={wait}", {"text": text, **fields})
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(10)
+        self.kill()
+
+
+@pytest.fixture
+def cli(project):
+    return Cli(project)
+
+
+@pytest.fixture
+def start_server(project, tmp_path):
+    servers = []
+
+    def start(*arguments, env=None, command="serve"):
+        servers.append(Server(project, tmp_path / f"server-{len(servers)}.log", arguments, env or {}, command))
+        return servers[-1].wait_until_ready()
+
+    yield start
+    for server in servers:
+        server.stop()
+        server.api.close()
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
