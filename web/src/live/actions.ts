@@ -1,0 +1,38 @@
+import { api, type Schemas } from "../api";
+import { branchThrough } from "./branches";
+import { rememberBranch } from "./shown";
+import { change, current, draw } from "./store";
+import { receiveTurn } from "./sync";
+import type { ConversationRecord, NewTurn, Turn } from "./types";
+
+/** Without `parent_id` it continues the shown branch. Resolves to the running turn; a refusal throws ApiError. */
+export async function sendTurn(conversationId: string, message: NewTurn): Promise<Turn> {
+  const known = current(conversationId);
+  const shownEnd = known?.status === "ready" ? branchThrough(known.turns, known.shownId).at(-1) : undefined;
+  const body = { ...(shownEnd && { parent_id: shownEnd.id }), ...message };
+  const turn = await api.post<Turn>(`/conversations/${encodeURIComponent(conversationId)}/turns`, body);
+  receiveTurn(turn);
+  showBranch(conversationId, null);
+  return turn;
+}
+
+export async function stopTurn(turnId: string): Promise<void> {
+  receiveTurn(await api.post<Turn>(`/turns/${turnId}/cancel`));
+}
+
+/** Shows the branch that runs through a turn; null shows the newest. */
+export function showBranch(conversationId: string, turnId: string | null): void {
+  rememberBranch(conversationId, turnId);
+  if (!current(conversationId)) return;
+  change(conversationId, { shownId: turnId });
+  draw();
+}
+
+export async function changeConversation(
+  conversationId: string,
+  changes: Partial<Schemas["ConversationChanges"]>,
+): Promise<ConversationRecord> {
+  const record = await api.patch<ConversationRecord>(`/conversations/${encodeURIComponent(conversationId)}`, changes);
+  if (current(conversationId)) change(conversationId, { record });
+  return record;
+}

@@ -1,0 +1,45 @@
+// A turn arrives by several routes (the POST's answer, a fetch, the socket) and in any order.
+import { replaceEqualDeep } from "@tanstack/react-query";
+import type { Turn } from "./types";
+
+/** The later of two views of one turn. What has not changed keeps its identity, so it is not drawn again. */
+export function later(known: Turn, incoming: Turn): Turn {
+  const knownEnded = known.status !== "running";
+  const incomingEnded = incoming.status !== "running";
+  // An ending wins whatever its number: after a crash, the stored turn is a little behind what was shown.
+  const isLater = knownEnded === incomingEnded ? incoming.last_event_id >= known.last_event_id : incomingEnded;
+  return replaceEqualDeep(known, isLater ? incoming : withTracedSteps(known, incoming));
+}
+
+/** Traced steps come by no event, so an older view may still bring new ones. */
+function withTracedSteps(known: Turn, older: Turn): Turn {
+  const traced = new Map(older.steps.filter((step) => step.source !== "protocol").map((step) => [step.id, step]));
+  const ids = new Set(known.steps.map((step) => step.id));
+  const added = [...traced.values()].filter((step) => !ids.has(step.id));
+  return { ...known, steps: [...known.steps.map((step) => traced.get(step.id) ?? step), ...added] };
+}
+
+export function withTurn(turns: Turn[], incoming: Turn): Turn[] {
+  if (!turns.some((turn) => turn.id === incoming.id)) return [...turns, incoming];
+  return turns.map((turn) => (turn.id === incoming.id ? later(turn, incoming) : turn));
+}
+
+/** In the server's order, followed by turns that began after it answered. */
+export function withFetched(turns: Turn[], fetched: Turn[]): Turn[] {
+  const rest = new Map(turns.map((turn) => [turn.id, turn]));
+  const merged = fetched.map((incoming) => {
+    const known = rest.get(incoming.id);
+    rest.delete(incoming.id);
+    return known ? later(known, incoming) : incoming;
+  });
+  return [...merged, ...rest.values()];
+}
+
+/** Only the newest turn can be running, and every parent exists. If not, something was missed. */
+export function hasGap(turns: Turn[]): boolean {
+  const ids = new Set(turns.map((turn) => turn.id));
+  return turns.some(
+    (turn, index) =>
+      (turn.status === "running" && index < turns.length - 1) || (turn.parent_id !== null && !ids.has(turn.parent_id)),
+  );
+}

@@ -1,0 +1,24 @@
+import type { Schemas } from "../api";
+
+export type Turn = Schemas["Turn"];
+export type Step = Turn["steps"][number];
+export type Part = Turn["parts"][number];
+export type ToolCallPart = Extract<Part, { kind: "tool_call" }>;
+export type NumberedEvent = Schemas["NumberedEvent"];
+export type TurnEvent = NumberedEvent["event"];
+export type ConversationRecord = Schemas["ConversationRecord"];
+export type NewTurn = Partial<Schemas["NewTurn"]>;
+
+/** Something in a conversation has changed. It carries ids, never content. */
+export interface Notice {
+  type: "notice";
+  conversation_id: string;
+  kind: string;
+  id: string;
+}
+
+export type ServerMessage =
+  | Notice
+  | { type: "subscribed" | "not_found"; conversation_id: string }
+  | { type: "turn"; conversation_id: string; turn: Turn }
+  | { type: "events"; conversation_id: string; turn_id: string; events: NumberedEvent[] };
