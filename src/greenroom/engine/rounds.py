@@ -20,7 +20,14 @@ from greenroom.protocols.adapter import Adapter, Request
 
 class Rounds:
     def __init__(
-        self, plan: Plan, services: Services, adapter: Adapter, outlet: Outlet, reply: Reply, so_far: Callable[[], Turn]
+        self,
+        plan: Plan,
+        services: Services,
+        adapter: Adapter,
+        outlet: Outlet,
+        reply: Reply,
+        so_far: Callable[[], Turn],
+        hide: Callable[[str, str], None] = lambda *_: None,
     ) -> None:
         self._plan = plan
         self._services = services

@@ -1,0 +1,2 @@
+export const CompareView = () => null;
+export const CompareButton = (_: { conversationId?: string | null; turnId?: string }) => null;

@@ -1,0 +1,3 @@
+export const ModeSwitch = () => null;
+export const ModelPanel = () => null;
+export const OpenInModelModeButton = (_: { step: unknown; turn: unknown }) => null;
