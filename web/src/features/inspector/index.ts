@@ -1,0 +1,11 @@
+export function Inspector() {
+  return null;
+}
+
+export function TurnInspector(_: { turn: unknown }) {
+  return null;
+}
+
+export function AgentExitNotice() {
+  return null;
+}
