@@ -7,7 +7,9 @@ from tests.support.processes import TOKEN
 
 def test_a_tab_gets_a_running_turn_whole_then_its_events_then_its_end(server):
     conversation = server.conversation()
-    with connect(f"ws://127.0.0.1:{server.port}/api/v1/live", additional_headers={"Authorization": f"Bearer {TOKEN}"}) as tab:
+    with connect(
+        f"ws://127.0.0.1:{server.port}/api/v1/live", additional_headers={"Authorization": f"Bearer {TOKEN}"}
+    ) as tab:
         tab.send(json.dumps({"type": "subscribe", "conversation_id": conversation}))
         assert json.loads(tab.recv())["type"] == "subscribed"
         turn = server.say(conversation, "Plan a day", wait=False)

@@ -12,6 +12,9 @@ class Limits(Setting):
     idle_timeout_s: float = Field(default=60, gt=0, description="Waiting for a reply to start, or for its next piece.")
     mock_timeout_s: float = Field(default=90, gt=0, description="A turn with mocked tools, over all its rounds.")
     turn_timeout_s: float = Field(default=900, gt=0, description="Any turn, even one that keeps streaming.")
+    detection_timeout_s: float = Field(
+        default=1.7, gt=0, description="Probes of a local address; others get 4 times this."
+    )
     mock_rounds: int = Field(default=5, ge=0, description="Rounds of mocked tools in one turn.")
     tool_rounds: int = Field(default=20, ge=0, description="Rounds of real (MCP) tools in one turn.")
     conversation_messages: int = Field(default=200, gt=0, description="Messages sent to the agent, both sides counted.")

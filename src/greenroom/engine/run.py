@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from greenroom.core import addresses
@@ -118,9 +119,12 @@ class TurnRun:
     async def _work(self, root: str) -> None:
         plan, network = self.plan, self._services.network
         agent = plan.target.agent
-        protocol = await detection.protocol_for_turn(plan.target, network)
+        with self._outlet.not_waiting():
+            protocol, match = await detection.for_turn(plan.target, network)
+        if match and match.preset:
+            agent = agent.with_changes(preset=match.preset)
         transport = Transport(network, agent, self._outlet, f"00-{plan.turn.trace_id}-{root}-01")
-        adapter = registry.adapter_class(protocol)(plan.target, transport)
+        adapter = registry.adapter_class(protocol)(replace(plan.target, agent=agent), transport)
         abilities = adapter.abilities_of(agent)
         self._outlet.set_turn(protocol=protocol)
         self._choose_file_forms(abilities)
@@ -131,9 +135,9 @@ class TurnRun:
         try:
             await self._rounds.run()
         except TurnError as error:
-            detection.confirm(plan.target, protocol, worked=error.kind == "agent")
+            detection.confirm(plan.target, network, worked=error.kind == "agent")
             raise
-        detection.confirm(plan.target, protocol, worked=True)
+        detection.confirm(plan.target, network, worked=True)
 
     def _choose_file_forms(self, abilities: Abilities) -> None:
         given = self.plan.turn.input

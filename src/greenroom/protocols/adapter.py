@@ -6,23 +6,25 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
 from greenroom.core.agent import Agent, Target
-from greenroom.core.errors import TurnError
+from greenroom.core.errors import InputError, TurnError
 from greenroom.core.parts import ToolCallPart
 from greenroom.core.reply import Reply
 from greenroom.core.tools import ToolDefinition
 from greenroom.core.transcript import Message, UserMessage
 from greenroom.core.turn import Answer, Pending
-from greenroom.core.values import Json, JsonObject, Value, new_conversation_id
+from greenroom.core.validation import validated
+from greenroom.core.values import Json, JsonObject, Setting, Value, new_conversation_id
 
 if TYPE_CHECKING:
     from greenroom.protocols.transport import Transport
 
 CANCEL_TIMEOUT_S = 0.8
+OptionsT = TypeVar("OptionsT", bound=Setting)
 
 
 class Abilities(Value):
@@ -51,6 +53,7 @@ class Match(Value):
     certain: bool = Field(default=True, description="False for a hint, which the first reply confirms.")
     evidence: str = Field(description="What answered, in a few words.")
     name: str | None = Field(default=None, description="What the agent calls itself.")
+    preset: str | None = Field(default=None, description="Of a REST agent: the shape that it seems to have.")
     apps: list[str] = Field(default_factory=list, description="Apps or graphs to choose from.")
     models: list[str] = Field(default_factory=list)
     examples: list[str] = Field(default_factory=list, description="Messages that the agent suggests.")
@@ -114,6 +117,13 @@ class Adapter(ABC):
         if not self.agent.url:
             raise TurnError("config", f'The agent "{self.target.name}" has no address. Give it a url.')
         return self.agent.url
+
+    def options(self, model: type[OptionsT]) -> OptionsT:
+        """The agent's `options`, checked against this protocol's own settings."""
+        try:
+            return validated(model, self.agent.options, f"{self.target.name}.options")
+        except InputError as error:
+            raise TurnError("config", str(error)) from None
 
     async def probe(self) -> Match | None:
         """Whether the address speaks this protocol. It only reads, and never starts a run."""

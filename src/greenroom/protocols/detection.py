@@ -1,16 +1,33 @@
-"""Tells which protocol an address speaks."""
+"""Tells which protocol an address speaks, without ever sending the user's message to find out."""
 
+import asyncio
+import time
+from collections.abc import Awaitable, Mapping
+from contextlib import suppress
 from typing import Literal
+from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
+from greenroom.core import addresses
 from greenroom.core.agent import Target
 from greenroom.core.errors import TurnError
 from greenroom.core.values import Value
 from greenroom.protocols import registry
-from greenroom.protocols.adapter import Match
+from greenroom.protocols.adapter import Adapter, Match
 from greenroom.protocols.network import Network
+from greenroom.protocols.probing import Answer, ProbeNetwork
 from greenroom.protocols.transport import Transport
+
+_REMOTE_PATIENCE = 4
+#: Once one probe is certain, how long a preferred protocol has to be so too.
+_GRACE_S = 0.25
+_REMEMBER_FAILURE_S = 10
+_MOST_REMEMBERED = 500
+_STATUS_TIMEOUT_S = 5
+#: What servers say to a GET on a route that takes only POST.
+_POST_ONLY = (404, 405, 501)
 
 
 class Attempt(Value):
@@ -35,28 +52,157 @@ class Connection(Value):
     message: str | None = None
 
 
+_remembered: WeakKeyDictionary[Network, dict[str, tuple[float, Detection]]] = WeakKeyDictionary()
+
+
 async def detect(target: Target, network: Network, *, may_post: bool = False, fresh: bool = False) -> Detection:
     """Probes side by side, reading only unless `may_post`. What was found is remembered, unless `fresh`."""
-    for name in ("openai",):
-        if match := await registry.adapter_class(name)(target, Transport(network, target.agent)).probe():
-            return Detection(protocol=name, match=match)
-    return Detection(message="No protocol was recognised.")
+    if not target.agent.url:
+        return Detection(message=f'The agent "{target.name}" has no address. Give it a url, or set a gateway.')
+    memory = _remembered.setdefault(network, {})
+    when, known = memory.get(_key(target), (0, None))
+    if known and not fresh:
+        recent = known.reachable and time.monotonic() - when < _REMEMBER_FAILURE_S
+        if (known.match and known.match.certain) or (not may_post and (known.match or recent)):
+            return known
+    probes = ProbeNetwork(network)
+    try:
+        found = await _probe(target, probes, may_post)
+    finally:
+        await probes.close()
+    if len(memory) >= _MOST_REMEMBERED:
+        memory.clear()
+    memory[_key(target)] = (time.monotonic(), found)
+    return found
+
+
+async def for_turn(target: Target, network: Network) -> tuple[str, Match | None]:
+    """The protocol to use now, and what detection found. Raises TurnError with what was tried."""
+    if target.agent.protocol or target.agent.python or target.agent.preset:
+        return named_protocol(target) or "", None
+    found = await detect(target, network, may_post=True)
+    if found.protocol is None:
+        tried = "".join(f"\n  {attempt.request}: {attempt.answer}" for attempt in found.tried)
+        message = f"{found.message} Tried:{tried}" if tried and found.reachable else found.message or ""
+        raise TurnError("detection" if found.reachable else "connection", message)
+    return found.protocol, found.match
 
 
 async def protocol_for_turn(target: Target, network: Network) -> str:
-    """The protocol to use now. Raises TurnError with what was tried."""
-    if target.agent.protocol or target.agent.python:
-        return target.agent.protocol or "python"
-    found = await detect(target, network, may_post=True)
-    if found.protocol is None:
-        raise TurnError("detection" if found.reachable else "connection", found.message or "")
-    return found.protocol
+    return (await for_turn(target, network))[0]
 
 
-def confirm(target: Target, protocol: str, *, worked: bool) -> None:
-    """Called after each turn of a detected agent: a reply confirms a guess, and a failure casts doubt on it."""
+def named_protocol(target: Target) -> str | None:
+    """The one that the agent's settings name or imply."""
+    agent = target.agent
+    return agent.protocol or ("python" if agent.python else "rest" if agent.preset else None)
+
+
+def confirm(target: Target, network: Network, *, worked: bool) -> None:
+    """After a turn: a reply confirms a guess, and a failure may mean that something else now has the address."""
+    memory = _remembered.get(network, {})
+    when, known = memory.pop(_key(target), (0, None))
+    if worked and known and known.match:
+        memory[_key(target)] = (
+            when,
+            known.model_copy(update={"match": known.match.model_copy(update={"certain": True})}),
+        )
 
 
 async def check_connection(target: Target, network: Network) -> Connection:
-    """Whether anything answers at the address. It never posts."""
-    return Connection(state="connected")
+    """Whether anything answers at the address. OPTIONS, because even a GET can start a webhook's workflow."""
+    if not (url := target.agent.url):
+        return Connection(state="connected")
+    try:
+        async with asyncio.timeout(_STATUS_TIMEOUT_S):
+            async with Transport(network, target.agent).open("OPTIONS", url, check=False) as response:
+                if response.status in (502, 503, 504):
+                    await response.raise_for_status()
+        return Connection(state="connected")
+    except TimeoutError:
+        message = f"The agent at {addresses.display(url)} accepts connections but does not answer. Look at its own log."
+    except TurnError as error:
+        message = error.message
+    _remembered.get(network, {}).pop(_key(target), None)
+    return Connection(state="disconnected", message=message)
+
+
+def _key(target: Target) -> str:
+    return target.agent.model_dump_json(include={"url", "headers", "params", "options", "runner"})
+
+
+async def _probe(target: Target, probes: ProbeNetwork, may_post: bool) -> Detection:
+    url = target.agent.url or ""
+    transport = Transport(probes, target.agent)
+    adapters: dict[str, Adapter] = {}
+    for name in registry.names():
+        with suppress(TurnError):  # a broken plug-in must not stop the others
+            adapters[name] = registry.adapter_class(name)(target, transport)
+    local = addresses.is_loopback(urlsplit(url).hostname or "") and not target.agent.runner
+    seconds = target.agent.limits.detection_timeout_s * (1 if local else _REMOTE_PATIENCE)
+    reads = {name: adapter.probe() for name, adapter in adapters.items()}
+    matches = await _side_by_side({**reads, "": _look_at_address(transport, url)}, seconds)
+    own = probes.outcomes().get(f"GET {urlsplit(url).path or '/'}")
+    if (
+        may_post
+        and not any(m.certain for m in matches.values())
+        and isinstance(own, Answer)
+        and own.status in _POST_ONLY
+    ):
+        # A hint stands unless its own adapter has a POST that can test it.
+        if all(type(adapters[name]).probe_by_posting is not Adapter.probe_by_posting for name in matches):
+            posts = {name: adapter.probe_by_posting() for name, adapter in adapters.items()}
+            matches = await _side_by_side(posts, seconds)
+    return _conclude(url, matches, probes.outcomes(), seconds)
+
+
+async def _look_at_address(transport: Transport, url: str) -> None:
+    async with transport.open("GET", url, check=False):
+        pass
+
+
+async def _side_by_side(probes: Mapping[str, Awaitable[Match | None]], seconds: float) -> dict[str, Match]:
+    """The matches, in the order given. A probe that fails has found nothing."""
+    tasks = {name: asyncio.ensure_future(probe) for name, probe in probes.items()}
+    deadline = time.monotonic() + seconds
+    try:
+        while True:
+            ended = {name: task for name, task in tasks.items() if task.done() and not task.exception()}
+            matches = {name: match for name, task in ended.items() if (match := task.result())}
+            if any(match.certain for match in matches.values()):
+                deadline = min(deadline, time.monotonic() + _GRACE_S)
+            waiting = [task for task in tasks.values() if not task.done()]
+            if not waiting or time.monotonic() >= deadline:
+                return matches
+            await asyncio.wait(waiting, timeout=deadline - time.monotonic(), return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks.values():
+            task.cancel()
+
+
+def _conclude(
+    url: str, matches: Mapping[str, Match], outcomes: Mapping[str, Answer | TurnError | None], seconds: float
+) -> Detection:
+    def describe(outcome: Answer | TurnError | None) -> str:
+        if isinstance(outcome, TurnError):
+            return "no connection"
+        return outcome.describe() if outcome else f"no answer in {seconds:g} s"
+
+    tried = [Attempt(request=request, answer=describe(outcome)) for request, outcome in outcomes.items()]
+    answers = [outcome for outcome in outcomes.values() if isinstance(outcome, Answer)]
+    errors = [outcome for outcome in outcomes.values() if isinstance(outcome, TurnError)]
+    where = addresses.display(url)
+    if any(b'name="greenroom"' in answer.body[:4000] for answer in answers):
+        return Detection(tried=tried, message=f"{where} is Greenroom itself. Give the address of your agent.")
+    if matches and (answers or not errors):
+        name = max(matches, key=lambda name: matches[name].certain)
+        return Detection(protocol=name, match=matches[name], tried=tried)
+    if errors and not answers:
+        return Detection(reachable=False, tried=tried, message=errors[0].message)
+    if not answers:
+        problem = f"{where} accepts connections but gave no answer in time. Raise limits.detection_timeout_s, or"
+    elif any(answer.status in (401, 403) for answer in answers):
+        problem = f"{where} asks for credentials. Add them to the agent's headers or parameters, or"
+    else:
+        problem = f"Could not tell which protocol {where} speaks. Give the agent's full route, or"
+    return Detection(tried=tried, message=f"{problem} choose its protocol (--protocol on the command line).")

@@ -57,8 +57,8 @@ async def get_agent_status(agent_id: str, caller: Caller, context: Shared, fresh
         return AgentStatus(state="disconnected", message=str(error))
     network = context.service(Networks).reaching(caller, target.agent)
     connection = await detection.check_connection(target, network)
-    name = target.agent.protocol or ("python" if target.agent.python else None)
-    found = None if name else await detection.detect(target, network, fresh=fresh)
+    name = detection.named_protocol(target)
+    found = None if name or connection.state == "disconnected" else await detection.detect(target, network, fresh=fresh)
     protocol = None
     if name := found.protocol if found else name:
         adapter = registry.adapter_class(name)

@@ -1,0 +1,158 @@
+"""Reads an Anthropic Messages reply, streamed or whole."""
+
+from dataclasses import dataclass, field
+
+from greenroom.core import jsontext
+from greenroom.core.reply import Reply
+from greenroom.core.turn import Usage
+from greenroom.core.values import Json, JsonObject, short_id
+from greenroom.protocols.http_errors import error_text
+from greenroom.protocols.loose import as_object, count, objects, string
+from greenroom.protocols.model_api import reported, wrong_shape
+
+
+@dataclass
+class _Block:
+    opening: JsonObject
+    key: str
+    pieces: list[str] = field(default_factory=list)
+    signature: str = ""
+
+    @property
+    def kind(self) -> str:
+        return string(self.opening.get("type"))
+
+    @property
+    def is_call(self) -> bool:
+        return self.kind.endswith("tool_use")
+
+    @property
+    def is_cited(self) -> bool:
+        return self.opening.get("citations") is not None
+
+    def as_sent(self) -> JsonObject:
+        text = "".join(self.pieces)
+        if self.is_call:
+            return {**self.opening, "input": jsontext.parse_or_text(text)} if text else self.opening
+        if self.kind == "thinking":
+            return {**self.opening, "thinking": text, "signature": self.signature}
+        return {**self.opening, "text": text} if self.kind == "text" else self.opening
+
+
+class MessagesDecoder:
+    def __init__(self, reply: Reply, step: str = "") -> None:
+        self.finished = False
+        self.ends_at_done = False
+        self._reply = reply
+        self._step = step
+        self._message: JsonObject = {}
+        self._blocks: list[_Block] = []
+        self._by_index: dict[int | None, _Block] = {}
+
+    def feed(self, frame: Json) -> None:
+        frame = as_object(frame)
+        kind, index = frame.get("type"), count(frame.get("index"))
+        if kind == "error" or frame.get("error"):
+            raise reported(frame)
+        if kind == "message_start":
+            self._whole_message(as_object(frame.get("message")))
+        elif kind == "content_block_start":
+            self._by_index[index] = self._start(as_object(frame.get("content_block")))
+        elif kind == "content_block_delta":
+            self._delta(index, as_object(frame.get("delta")))
+        elif kind == "content_block_stop" and index in self._by_index:
+            self._stop(self._by_index[index])
+        elif kind == "message_delta":
+            self._update({**as_object(frame.get("delta")), "usage": frame.get("usage")})
+        elif kind == "message_stop":
+            self.finished = True
+
+    def whole(self, body: Json) -> None:
+        message = as_object(body)
+        if message.get("type") == "error" or message.get("error"):
+            raise reported(message)
+        if not isinstance(message.get("content"), list):
+            raise wrong_shape("Anthropic Messages", body)
+        self._whole_message(message)
+
+    def response(self) -> JsonObject:
+        return {**self._message, "content": [block.as_sent() for block in self._blocks]}
+
+    def _whole_message(self, message: JsonObject) -> None:
+        for block in objects(message.get("content")):
+            self._stop(self._start(block))
+        self._update(message)
+
+    def _update(self, fields: JsonObject) -> None:
+        # Later figures restate earlier ones, and may leave some out or give them as zero.
+        newer = {name: value for name, value in as_object(fields.get("usage")).items() if value}
+        usage = {**as_object(self._message.get("usage")), **newer}
+        self._message |= {**fields, "usage": usage}
+        self._reply.model(string(fields.get("model")))
+        if newer:
+            names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+            fresh, read, written = (count(usage.get(name)) for name in names)
+            sent = (fresh or 0) + (read or 0) + (written or 0)
+            counted = Usage(
+                input_tokens=sent or None,
+                output_tokens=count(usage.get("output_tokens")),
+                cache_read_tokens=read,
+                cache_write_tokens=written,
+            )
+            self._reply.usage(counted, self._step)
+        if reason := fields.get("stop_reason"):
+            self.finished = True
+            if reason in ("max_tokens", "model_context_window_exceeded"):
+                self._reply.truncated()
+            elif reason == "refusal":
+                self._reply.log("The model refused to go on.", "warning")
+
+    def _start(self, opening: JsonObject) -> _Block:
+        previous = self._blocks[-1] if self._blocks else None
+        block = _Block(opening, string(opening.get("id")) or short_id(), signature=string(opening.get("signature")))
+        self._blocks.append(block)
+        # A citation splits one sentence into several blocks.
+        if previous and previous.kind == block.kind == "text" and (previous.is_cited or block.is_cited):
+            block.key = previous.key
+        if block.is_call:
+            self._reply.tool_call(block.key, string(opening.get("name")))
+        elif block.kind.endswith("tool_result"):
+            content = opening.get("content")
+            failed = opening.get("is_error") or string(as_object(content).get("type")).endswith("error")
+            self._reply.tool_result(
+                string(opening.get("tool_use_id")),
+                None if failed else content,
+                error=error_text(content) if failed else None,
+            )
+        elif block.kind == "redacted_thinking":
+            self._reply.annotate("reasoning", opening, block.key)
+        else:
+            self._write(block, string(opening.get(block.kind)))
+        return block
+
+    def _delta(self, index: int | None, delta: JsonObject) -> None:
+        field_name = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}.get(
+            string(delta.get("type"))
+        )
+        if index not in self._by_index and field_name in ("text", "thinking"):
+            self._by_index[index] = self._start({"type": field_name})
+        if block := self._by_index.get(index):
+            block.signature += string(delta.get("signature"))
+            self._write(block, string(delta.get(field_name or "")))
+
+    def _write(self, block: _Block, piece: str) -> None:
+        if not piece:
+            return
+        block.pieces.append(piece)
+        if block.is_call:
+            self._reply.tool_arguments(block.key, piece)
+        elif block.kind == "thinking":
+            self._reply.reasoning(piece, block.key)
+        elif block.kind == "text":
+            self._reply.text(piece, block.key)
+
+    def _stop(self, block: _Block) -> None:
+        if block.is_call and not block.pieces:
+            self._reply.tool_call(block.key, arguments=block.opening.get("input") or {})
+        if block.signature:
+            self._reply.annotate("reasoning", {"type": "thinking", "signature": block.signature}, block.key)

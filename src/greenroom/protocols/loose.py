@@ -1,0 +1,31 @@
+"""Reads JSON of uncertain shape: a field of the wrong type counts as absent."""
+
+import math
+
+from greenroom.core.values import Json, JsonObject
+
+
+def as_object(value: Json) -> JsonObject:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: Json) -> list[JsonObject]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def string(value: Json) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def number(value: Json) -> float | None:
+    """Some servers quote their numbers."""
+    try:
+        found = None if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return found if found is not None and math.isfinite(found) and found >= 0 else None
+
+
+def count(value: Json) -> int | None:
+    found = number(value)
+    return None if found is None else int(found)

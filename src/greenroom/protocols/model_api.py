@@ -1,0 +1,156 @@
+"""What the three model APIs share: finding the route and the model, and one call as one step."""
+
+import asyncio
+import re
+from abc import abstractmethod
+from contextlib import suppress
+from typing import ClassVar, Protocol
+from urllib.parse import urlsplit
+
+from greenroom.core import addresses, jsontext
+from greenroom.core.errors import TurnError
+from greenroom.core.reply import Reply
+from greenroom.core.values import Json, JsonObject
+from greenroom.protocols.adapter import Adapter, Request, cut_short
+from greenroom.protocols.http_errors import error_text
+from greenroom.protocols.loose import as_object, number, objects, string
+from greenroom.protocols.response import Response
+
+_ROUTE = re.compile(r"/(chat/completions|responses|messages|models)/?$")
+_VERSIONED = re.compile(r"/v\d[\w.]*(/|$)|/deployments/")
+_NOT_FOR_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|rerank|davinci|babbage|image|audio|realtime|\*", re.I)
+#: How long usage may trail the end of a reply, on a server that never closes the stream.
+_TRAILER_S = 3
+
+
+class Decoder(Protocol):
+    """Writes frames to a Reply, and does no I/O."""
+
+    #: The reply's end mark has come. Only usage can follow.
+    finished: bool
+    #: A bare [DONE] would now show that the reply is whole.
+    ends_at_done: bool
+
+    def feed(self, frame: Json) -> None: ...
+
+    def whole(self, body: Json) -> None: ...
+
+    def response(self) -> JsonObject:
+        """What has arrived, in the shape of a whole reply."""
+
+
+class ModelAdapter(Adapter):
+    route: ClassVar[str]
+
+    @abstractmethod
+    def body(self, request: Request, model: str | None) -> JsonObject: ...
+
+    @abstractmethod
+    def decoder(self, reply: Reply, step: str) -> Decoder: ...
+
+    def headers(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def names_route(self) -> bool:
+        return urlsplit(self.url).path.rstrip("/").endswith(f"/{self.route}")
+
+    def bases(self) -> list[str]:
+        """Where the API may be, the likeliest first. The address may be the origin, the base or a full route."""
+        path = urlsplit(self.url).path
+        base = _ROUTE.sub("", path).rstrip("/")
+        settled = _ROUTE.search(path) or _VERSIONED.search(base)
+        return [addresses.with_path(self.url, each) for each in ([base] if settled else [f"{base}/v1", base])]
+
+    async def listing(self) -> tuple[str, list[JsonObject]] | None:
+        """The base that lists models, and its list."""
+        for base in self.bases():
+            try:
+                found = await self.transport.json("GET", addresses.join(base, "models"), headers=self.headers())
+            except TurnError as error:
+                if error.kind in ("connection", "address_refused"):
+                    raise
+                continue
+            listed = found if isinstance(found, list) else as_object(found).get("data")
+            models = [model for model in objects(listed) if string(model.get("id"))]
+            # Any web app may have a list called "models".
+            marked = as_object(found).get("object") == "list" or any(m.get("object") == "model" for m in models)
+            if marked or (models and isinstance(found, dict)):
+                return base, models
+        return None
+
+    async def run(self, request: Request, reply: Reply) -> None:
+        bases, model = self.bases(), self.agent.model or string(self.agent.body.get("model")) or None
+        if (model is None or (len(bases) > 1 and not self.agent.protocol)) and (listing := await self.listing()):
+            names = [entry["id"] for entry in listing[1]]
+            bases = [listing[0]]
+            model = model or next((name for name in names if not _NOT_FOR_CHAT.search(name)), next(iter(names), None))
+        body = jsontext.merge({**self.body(request, model), **self.agent.parameters}, self.agent.body)
+        reply.model(string(body.get("model")))
+        step = reply.start_step("model", string(body.get("model")) or "model", request=body, model=model)
+        decoder = self.decoder(reply, step)
+        url = self.url if self.names_route else addresses.join(bases[0], self.route)
+        try:
+            async with self.transport.open("POST", url, json=body, headers=self.headers()) as response:
+                await _read(response, decoder)
+                # LiteLLM prices a whole reply in a header.
+                if (cost := number(response.headers.get("x-litellm-response-cost"))) is not None and (
+                    cost or not body.get("stream")
+                ):
+                    reply.cost(cost, step)
+        except TurnError as error:
+            if error.status in (400, 422) and "stream_options" in error.message:
+                advice = "To stop asking for usage, set the agent's options.include_usage to false."
+                raise TurnError(error.kind, f"{error.message} {advice}", status=error.status) from None
+            raise
+        finally:
+            reply.update_step(step, response=decoder.response(), model=reply.model_name)
+        reply.end_step(step)
+
+
+async def _read(response: Response, decoder: Decoder) -> None:
+    if await response.framing() != "sse":
+        decoder.whole(await response.json())
+        return
+    done = False
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as trailer:
+                async for event in response.events():
+                    data = (event.data or "").strip()
+                    if done := data == "[DONE]":
+                        break
+                    if event.name == "error":
+                        raise reported(jsontext.parse_or_text(data))
+                    # Keep-alives and events added later need not be JSON.
+                    if data[0] in "{[" or (event.name in (None, "message") and not _is_keep_alive(data)):
+                        decoder.feed(_named(event.json(), event.name))
+                    if decoder.finished:
+                        trailer.reschedule(trailer.when() or asyncio.get_running_loop().time() + _TRAILER_S)
+    except TurnError as error:
+        if not (decoder.finished and error.kind == "incomplete_reply"):
+            raise
+    if not (decoder.finished or (done and decoder.ends_at_done)):
+        raise cut_short()
+
+
+def _is_keep_alive(data: str) -> bool:
+    return data.lower().lstrip(": ").startswith(("ping", "keep", "heartbeat"))
+
+
+def _named(frame: Json, name: str | None) -> Json:
+    """Some gateways give an event's type only on its `event:` line."""
+    return {"type": name, **frame} if name and isinstance(frame, dict) else frame
+
+
+def reported(error: Json) -> TurnError:
+    """A failure that came inside an HTTP 200."""
+    return TurnError("agent", f"The agent reported an error: {error_text(error)}")
+
+
+def wrong_shape(api: str, body: Json) -> TurnError:
+    return TurnError(
+        "invalid_reply",
+        f"The agent's reply is not the expected JSON for {api}. It begins: {jsontext.dumps(body)[:120]} "
+        "Check the address and the protocol.",
+    )

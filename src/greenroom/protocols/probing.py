@@ -1,0 +1,88 @@
+"""The network as probes see it: each request is made once however many probes ask, and its answer is noted."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+from greenroom.core.errors import TurnError
+from greenroom.protocols.http_errors import looks_like_html, page_name
+from greenroom.protocols.network import Network, RawResponse, RawSocket
+
+_BODY_BYTES = 4_000_000
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes
+
+    def describe(self) -> str:
+        phrase = next((f" {known.phrase}" for known in HTTPStatus if known == self.status), "")
+        text = self.body[:20_000].decode(errors="replace")
+        return f"{self.status}{phrase}" + (
+            f", {page_name(text)}" if self.status < 300 and looks_like_html(text) else ""
+        )
+
+
+class ProbeNetwork:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._requests: dict[tuple[str, str, object], asyncio.Task[Answer]] = {}
+
+    @asynccontextmanager
+    async def request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
+    ) -> AsyncIterator[RawResponse]:
+        # An empty POST is one request whatever its headers: the agent must not get a second.
+        empty_post = method == "POST" and len(body or b"") < 20
+        key = (
+            method,
+            url,
+            None if empty_post else (body, headers.get("anthropic-version"), headers.get("A2A-Version")),
+        )
+        if key not in self._requests:
+            self._requests[key] = asyncio.create_task(self._fetch(method, url, headers, body))
+        answer = await asyncio.shield(self._requests[key])
+
+        async def replay() -> AsyncIterator[bytes]:
+            yield answer.body
+
+        yield RawResponse(answer.status, answer.headers, replay())
+
+    def connect(
+        self, url: str, headers: Mapping[str, str], subprotocols: Sequence[str], max_bytes: int
+    ) -> AbstractAsyncContextManager[RawSocket]:
+        return self._network.connect(url, headers, subprotocols, max_bytes)
+
+    def outcomes(self) -> dict[str, Answer | TurnError | None]:
+        """By method and path, never the query, which may hold a secret. None where nothing came in time."""
+        return {
+            f"{method} {urlsplit(url).path or '/'}": _outcome(task) for (method, url, _), task in self._requests.items()
+        }
+
+    async def close(self) -> None:
+        for task in self._requests.values():
+            task.cancel()
+        await asyncio.gather(*self._requests.values(), return_exceptions=True)
+
+    async def _fetch(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Answer:
+        async with self._network.request(method, url, headers, body) as response:
+            data = bytearray()
+            is_stream = any(n.lower() == "content-type" and "event-stream" in v for n, v in response.headers)
+            with suppress(TurnError):
+                async for chunk in response.body:
+                    data += chunk
+                    if is_stream or len(data) > _BODY_BYTES:
+                        break
+            return Answer(response.status, response.headers, bytes(data))
+
+
+def _outcome(task: asyncio.Task[Answer]) -> Answer | TurnError | None:
+    if not task.done() or task.cancelled():
+        return None
+    error = task.exception()
+    return task.result() if error is None else error if isinstance(error, TurnError) else None

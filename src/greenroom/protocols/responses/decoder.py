@@ -1,0 +1,193 @@
+"""Reads a Responses reply. Its `done` and `completed` events restate the deltas, and some servers send only those."""
+
+from dataclasses import dataclass, field
+
+from greenroom.core.reply import Reply
+from greenroom.core.reply.prose import ProseKind
+from greenroom.core.turn import Pending, Usage
+from greenroom.core.values import Json, JsonObject, short_id
+from greenroom.protocols.http_errors import error_text
+from greenroom.protocols.loose import as_object, count, number, objects, string
+from greenroom.protocols.model_api import reported, wrong_shape
+
+#: The events that carry prose: its kind, and the field that numbers its blocks.
+_PROSE: dict[str, tuple[ProseKind, str]] = {
+    "output_text": ("text", "content_index"),
+    "refusal": ("text", "content_index"),
+    "reasoning_text": ("reasoning", "content_index"),
+    "reasoning": ("reasoning", "content_index"),
+    "reasoning_summary_text": ("reasoning", "summary_index"),
+}
+_ARGUMENTS = ("function_call_arguments", "custom_tool_call_input", "mcp_call_arguments")
+_CLIENT_CALLS = ("function_call", "custom_tool_call")
+
+
+@dataclass
+class _Item:
+    type: str
+    key: str = field(default_factory=short_id)
+    call_id: str = ""
+    sent: JsonObject = field(default_factory=dict)
+    done: bool = False
+
+
+class ResponsesDecoder:
+    def __init__(self, reply: Reply, step: str = "") -> None:
+        self.finished = False
+        self.ends_at_done = False
+        self._reply = reply
+        self._step = step
+        self._response: JsonObject = {}
+        self._items: list[_Item] = []
+        self._known: dict[tuple[str, object], _Item] = {}
+
+    def feed(self, frame: Json) -> None:
+        frame = as_object(frame)
+        subject, _, stage = string(frame.get("type")).removeprefix("response.").rpartition(".")
+        if stage == "error" or (frame.get("error") and not subject):
+            raise reported(frame)
+        if subject in _PROSE:
+            self._prose(frame, subject, stage)
+        elif subject in _ARGUMENTS:
+            self._arguments(frame, stage, "mcp_call" if subject.startswith("mcp") else "function_call")
+        elif subject == "output_item":
+            self._item(as_object(frame.get("item")), frame.get("output_index"), done=stage == "done")
+        elif subject == "content_part" and stage == "done" and as_object(frame.get("part")).get("type") in _PROSE:
+            self._prose({**frame, **frame["part"]}, frame["part"]["type"], stage)
+        elif not subject and stage in ("completed", "done", "incomplete", "failed", "cancelled"):
+            self._end(
+                {**as_object(frame.get("response")), **({} if stage in ("done", "completed") else {"status": stage})}
+            )
+        elif subject.endswith("_call"):
+            self._reply.alive()
+
+    def whole(self, body: Json) -> None:
+        response = as_object(body)
+        if "output" not in response and not response.get("error"):
+            raise wrong_shape("the Responses API", body)
+        self._end(response)
+
+    def response(self) -> JsonObject:
+        def so_far(item: _Item) -> JsonObject:
+            text = self._reply.received("text", f"{item.key}/content_index/0")
+            return (
+                {**item.sent, "type": item.type, "content": [{"type": "output_text", "text": text}]}
+                if text
+                else item.sent
+            )
+
+        return {**self._response, "output": self._response.get("output") or [so_far(item) for item in self._items]}
+
+    def _find(self, item_type: str, item_id: Json, index: Json, *, restated: bool = True) -> _Item:
+        """Gateways leave out ids or indexes, give one id to two types, or make up a new id for each event."""
+        names = [(item_type, name) for name in (string(item_id) or None, count(index)) if name is not None]
+        item = next((self._known[name] for name in (names if restated else names[:1]) if name in self._known), None)
+        if item is None and not names:
+            item = next((each for each in reversed(self._items) if each.type == item_type and not each.done), None)
+        if item is None:
+            self._items.append(item := _Item(item_type))
+        self._known |= dict.fromkeys(names, item)
+        return item
+
+    def _prose(self, frame: JsonObject, subject: str, stage: str) -> None:
+        kind, numbering = _PROSE[subject]
+        item = self._find("message" if kind == "text" else "reasoning", frame.get("item_id"), frame.get("output_index"))
+        key = f"{item.key}/{numbering}/{count(frame.get(numbering)) or 0}"
+        if stage == "delta":
+            (self._reply.text if kind == "text" else self._reply.reasoning)(string(frame.get("delta")), key)
+        elif whole := string(frame.get("text")) or string(frame.get("refusal")):
+            self._reply.restate(kind, whole, key)
+
+    def _arguments(self, frame: JsonObject, stage: str, item_type: str) -> None:
+        item = self._find(item_type, frame.get("item_id"), frame.get("output_index"))
+        item.call_id = item.call_id or string(frame.get("call_id")) or string(frame.get("item_id")) or item.key
+        if stage == "delta":
+            self._reply.tool_arguments(item.call_id, string(frame.get("delta")))
+        else:
+            self._reply.tool_call(item.call_id, string(frame.get("name")), frame.get("arguments", frame.get("input")))
+
+    def _item(self, sent: JsonObject, index: Json, *, done: bool) -> None:
+        item = self._find(_type_of(sent), sent.get("id") or sent.get("call_id"), index, restated=done)
+        self._take(item, sent, done=done)
+
+    def _take(self, item: _Item, sent: JsonObject, *, done: bool) -> None:
+        first_end = done and not item.done
+        item.sent, item.done = sent, done
+        if item.type == "message":
+            content = sent.get("content")
+            self._blocks("text", f"{item.key}/content_index", [{"text": content}] if string(content) else content)
+        elif item.type == "reasoning":
+            self._reasoning(item, sent, first_end=first_end)
+        elif item.type == "function_call_output":
+            self._reply.tool_result(string(sent.get("call_id")), sent.get("output"))
+        elif item.type.endswith("_call") or item.type == "mcp_approval_request":
+            self._call(item, sent, first_end=first_end)
+
+    def _blocks(self, kind: ProseKind, prefix: str, blocks: Json) -> None:
+        for position, block in enumerate(objects(blocks)):
+            if whole := string(block.get("text")) or string(block.get("refusal")):
+                self._reply.restate(kind, whole, f"{prefix}/{position}")
+
+    def _reasoning(self, item: _Item, sent: JsonObject, *, first_end: bool) -> None:
+        prefixes = {"summary": f"{item.key}/summary_index", "content": f"{item.key}/content_index"}
+        streamed = [name for name, prefix in prefixes.items() if self._reply.received("reasoning", f"{prefix}/0")]
+        # A server may stream reasoning under one name and restate it under the other.
+        name = next(iter(streamed), "summary" if sent.get("summary") else "content")
+        self._blocks("reasoning", prefixes[name], sent.get(name))
+        if first_end and sent.get("encrypted_content"):
+            native = {key: sent[key] for key in ("type", "summary", "content", "encrypted_content") if key in sent}
+            self._reply.annotate("reasoning", native, f"{prefixes[name]}/0")
+
+    def _call(self, item: _Item, sent: JsonObject, *, first_end: bool) -> None:
+        own_id = string(sent.get("approval_request_id")) or string(sent.get("call_id")) or string(sent.get("id"))
+        item.call_id = item.call_id or own_id or item.key
+        name = string(sent.get("name")) or ("" if item.type == "function_call" else item.type.removesuffix("_call"))
+        arguments = next((sent[key] for key in ("arguments", "input", "action") if sent.get(key)), None)
+        if arguments is None and item.type != "function_call":
+            arguments = {key: sent[key] for key in ("queries", "code") if sent.get(key)} or None
+        # The opening item's arguments are a placeholder, unless nothing follows it.
+        self._reply.tool_call(item.call_id, name, arguments if item.done or arguments not in ("{}", {}) else None)
+        if not first_end or item.type == "function_call":
+            return
+        if item.type == "mcp_approval_request":
+            self._reply.tool_call(item.call_id, native=sent)
+            self._reply.pause(Pending(kind="approval", call_id=item.call_id, prompt=f"Run {name}?"))
+            return
+        if item.type == "image_generation_call" and string(sent.get("result")):
+            media_type = f"image/{string(sent.get('output_format')) or 'png'}"
+            self._reply.file(f"data:{media_type};base64,{sent['result']}", media_type)
+        result = next((sent[key] for key in ("output", "results", "outputs", "status") if sent.get(key)), None)
+        error = error_text(sent["error"]) if sent.get("error") else "failed" if sent.get("status") == "failed" else None
+        self._reply.tool_result(item.call_id, None if error else result, error=error)
+
+    def _end(self, response: JsonObject) -> None:
+        self.finished, self._response = True, response
+        # The final list may have ids of its own, so it is matched by order within each type.
+        streamed = list(self._items)
+        for sent in objects(response.get("output")):
+            candidates = [item for item in streamed if item.type == _type_of(sent)]
+            item = self._known.get((_type_of(sent), string(sent.get("id")))) or next(iter(candidates), None)
+            if item in streamed:
+                streamed.remove(item)
+            self._take(item or _Item(_type_of(sent)), sent, done=True)
+        self._reply.model(string(response.get("model")))
+        usage = as_object(response.get("usage"))
+        sent_tokens, written = count(usage.get("input_tokens")), count(usage.get("output_tokens"))
+        if sent_tokens or written:
+            cached = count(as_object(usage.get("input_tokens_details")).get("cached_tokens"))
+            counted = Usage(input_tokens=sent_tokens, output_tokens=written, cache_read_tokens=cached or None)
+            self._reply.usage(counted, self._step)
+        if (cost := number(usage.get("cost"))) is not None:
+            self._reply.cost(cost, self._step)
+        if response.get("error") or response.get("status") in ("failed", "cancelled"):
+            raise reported(response.get("error") or f"the response is {response['status']}")
+        if response.get("status") == "incomplete":
+            reason = string(as_object(response.get("incomplete_details")).get("reason"))
+            if reason == "content_filter":
+                self._reply.log("The provider's content filter ended this reply.", "warning")
+            else:
+                self._reply.truncated()
+
+
+def _type_of(item: JsonObject) -> str:
+    return "function_call" if item.get("type") in _CLIENT_CALLS else string(item.get("type"))
