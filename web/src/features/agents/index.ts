@@ -1,0 +1,1 @@
+export { type Agent, type AgentChanges, useAgent, useAgentStatus, useAgents, useChangeAgent } from "./useAgents";

@@ -1,0 +1,118 @@
+/** What this tab is looking at. Features meet here instead of importing one another. */
+import { create } from "zustand";
+import { api, queryClient, type Schemas } from "../api";
+import { recall, remember } from "../ui";
+import { goTo, type PageName, pageHref, useAddress } from "./address";
+
+export type Mode = "agent" | "model";
+export type Selection = { turnId: string; stepId: string | null };
+export type Overrides = Schemas["Overrides"];
+
+type Session = {
+  agentId: string | null;
+  /** Null in a new chat, until something needs it stored. */
+  conversationId: string | null;
+  mode: Mode;
+  /** What the next conversation is made with. An open one has its own, in its record. */
+  overrides: Overrides;
+  selection: Selection | null;
+  /** A turn for the chat to bring into view. Each request is a new object. */
+  jump: { turnId: string } | null;
+  inspectorOpen: boolean;
+  comparing: boolean;
+  /** Another agent or mode also clears the overrides, unless some are given. */
+  newChat(next?: { agentId?: string | null; mode?: Mode; overrides?: Overrides }): void;
+  openConversation(id: string, turnId?: string): void;
+  /** The open conversation's id. It is made first if need be. */
+  ensureConversation(): Promise<string>;
+  /** Choosing something also opens the inspector. */
+  select(selection: Selection | null): void;
+  navigate(page: PageName, query?: Record<string, string | null | undefined>, options?: { replace?: boolean }): void;
+  setOverrides(overrides: Overrides): void;
+  setInspectorOpen(open: boolean): void;
+  setComparing(comparing: boolean): void;
+};
+
+const REMEMBERED_SELECTIONS = 50;
+const isWide = () => globalThis.innerWidth >= 800;
+const selections = () => recall<[string, Selection][]>("selections", []);
+
+function showing(conversationId: string | null) {
+  const selection = selections().find(([id]) => id === conversationId)?.[1] ?? null;
+  return { conversationId, selection, jump: null };
+}
+
+let creating: Promise<string> | null = null;
+
+export const useSession = create<Session>((set, get) => ({
+  ...showing(useAddress.getState().query.chat ?? null),
+  agentId: recall<string | null>("agent", null),
+  mode: recall<Mode>("mode", "agent"),
+  overrides: {},
+  inspectorOpen: isWide() && recall("inspector", true),
+  comparing: false,
+
+  newChat({ agentId = get().agentId, mode = get().mode, overrides } = {}) {
+    const kept = agentId === get().agentId && mode === get().mode ? get().overrides : {};
+    if (mode !== get().mode) remember("mode", mode);
+    remember("agent", agentId);
+    creating = null;
+    set({ ...showing(null), agentId, mode, overrides: overrides ?? kept, comparing: false });
+    goTo(pageHref("playground"));
+  },
+
+  openConversation(id, turnId) {
+    creating = null;
+    const target = turnId ? { jump: { turnId }, selection: { turnId, stepId: null } } : {};
+    set({ ...showing(id), ...target, comparing: false });
+    goTo(pageHref("playground", { chat: id }));
+  },
+
+  async ensureConversation() {
+    const { conversationId, agentId, mode, overrides } = get();
+    if (conversationId) return conversationId;
+    if (creating) return creating;
+    if (!agentId) throw new Error("Select an agent to start chatting");
+    const attempt: Promise<string> = api
+      .post<Schemas["Conversation"]>("/conversations", { agent_id: agentId, mode, overrides })
+      .then(({ id }) => {
+        void queryClient.invalidateQueries({ queryKey: ["history"] });
+        // The user may have moved on while it was being made.
+        if (creating !== attempt) return id;
+        set({ conversationId: id });
+        if (useAddress.getState().page === "playground") goTo(pageHref("playground", { chat: id }), true);
+        return id;
+      })
+      .finally(() => {
+        if (creating === attempt) creating = null;
+      });
+    creating = attempt;
+    return attempt;
+  },
+
+  select(selection) {
+    const { conversationId } = get();
+    const others = selections().filter(([id]) => id !== conversationId);
+    const own = selection && conversationId ? [[conversationId, selection]] : [];
+    remember("selections", [...own, ...others].slice(0, REMEMBERED_SELECTIONS));
+    set({ selection });
+    if (selection) get().setInspectorOpen(true);
+  },
+
+  navigate(page, query, { replace = false } = {}) {
+    goTo(pageHref(page, query ?? (page === "playground" ? { chat: get().conversationId } : {})), replace);
+  },
+
+  setOverrides: (overrides) => set({ overrides }),
+  setComparing: (comparing) => set({ comparing }),
+  setInspectorOpen(inspectorOpen) {
+    if (isWide()) remember("inspector", inspectorOpen);
+    set({ inspectorOpen });
+  },
+}));
+
+// The browser's Back and Forward change the address first.
+useAddress.subscribe(({ page, query }) => {
+  const id = query.chat ?? null;
+  if (page === "playground" && id !== useSession.getState().conversationId) useSession.setState(showing(id));
+});

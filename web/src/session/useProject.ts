@@ -1,0 +1,11 @@
+import { useQuery } from "@tanstack/react-query";
+import { api, type Schemas } from "../api";
+
+/** Asked again every few seconds, because the config file can be edited at any time. */
+export function useProject() {
+  return useQuery({
+    queryKey: ["project"],
+    queryFn: () => api.get<Schemas["Project"]>("/project"),
+    refetchInterval: 4000,
+  });
+}

@@ -1,0 +1,91 @@
+import { X } from "lucide-react";
+import { Dialog as RadixDialog } from "radix-ui";
+import { type FormEvent, type ReactNode, useRef } from "react";
+import { IconButton } from "./Button";
+import styles from "./Dialog.module.css";
+import { cx, ignoreComposingEnter } from "./helpers";
+
+type ModalProps = {
+  open?: boolean;
+  onOpenChange: (open: boolean) => void;
+  label: string;
+  className?: string;
+  /** A stray click outside must not throw away what was typed. */
+  holdsInput?: boolean;
+  children: ReactNode;
+};
+
+/** A bare modal surface: the focus moves in, stays in, and goes back to where it was. */
+export function Modal({ open = true, onOpenChange, label, className, holdsInput, children }: ModalProps) {
+  const opener = useRef<Element | null>(null);
+  const content = useRef<HTMLDivElement>(null);
+  return (
+    <RadixDialog.Root open={open} onOpenChange={onOpenChange}>
+      <RadixDialog.Portal>
+        <RadixDialog.Overlay className={styles.scrim} />
+        <RadixDialog.Content
+          ref={content}
+          className={cx(styles.modal, className)}
+          aria-describedby={undefined}
+          onOpenAutoFocus={(event) => {
+            event.preventDefault();
+            opener.current = document.activeElement;
+            const field = content.current?.querySelector<HTMLElement>(":is(input, textarea):read-write");
+            (holdsInput && field ? field : content.current)?.focus();
+          }}
+          onCloseAutoFocus={(event) => {
+            event.preventDefault();
+            if (opener.current instanceof HTMLElement && document.activeElement === document.body)
+              opener.current.focus();
+          }}
+          onEscapeKeyDown={(event) => event.isComposing && event.preventDefault()}
+          onInteractOutside={(event) => holdsInput && event.preventDefault()}
+        >
+          <RadixDialog.Title hidden aria-label={label} />
+          {children}
+        </RadixDialog.Content>
+      </RadixDialog.Portal>
+    </RadixDialog.Root>
+  );
+}
+
+type DialogProps = Pick<ModalProps, "open" | "onOpenChange"> & {
+  title: string;
+  description?: ReactNode;
+  footer?: ReactNode;
+  size?: "sm" | "md" | "lg" | "xl";
+  /** Given, the dialog is a form: Enter and a `type="submit"` button call it. */
+  onSubmit?: () => void;
+  children?: ReactNode;
+};
+
+export function Dialog({ title, description, footer, size = "md", onSubmit, children, ...modal }: DialogProps) {
+  function submit(event: FormEvent) {
+    event.preventDefault();
+    event.stopPropagation();
+    onSubmit?.();
+  }
+
+  const inside = (
+    <>
+      <div className={styles.head}>
+        <h2>{title}</h2>
+        <IconButton label="Close" icon={<X />} onClick={() => modal.onOpenChange(false)} />
+        {description && <p>{description}</p>}
+      </div>
+      {children && <div className={styles.body}>{children}</div>}
+      {footer && <div className={styles.foot}>{footer}</div>}
+    </>
+  );
+  return (
+    <Modal {...modal} label={title} holdsInput={!!onSubmit} className={cx(styles.dialog, styles[size])}>
+      {onSubmit ? (
+        <form className={styles.form} onSubmit={submit} onKeyDown={ignoreComposingEnter}>
+          {inside}
+        </form>
+      ) : (
+        inside
+      )}
+    </Modal>
+  );
+}

@@ -1,0 +1,14 @@
+export { Button, CopyButton, IconButton } from "./Button";
+export { Dialog, Modal } from "./Dialog";
+export { ErrorBoundary } from "./ErrorBoundary";
+export { Field, Input, JsonField, jsonError, Select, Switch, Textarea } from "./Field";
+export * from "./format";
+export * from "./helpers";
+export { type JsonPath, JsonView } from "./JsonView";
+export { PaneHeader, Panes, useLayout, useStartPane } from "./Panes";
+export { Menu, MenuItem, MenuSeparator, Popover, Tooltip, TooltipProvider } from "./Popover";
+export { Badge, Empty, Failure, Notice, Skeleton } from "./States";
+export { recall, remember, useRemembered } from "./storage";
+export { Segmented, Tabs } from "./Tabs";
+export { Toasts, toast } from "./Toasts";
+export { setTheme, type Theme, useIsDark, useTheme } from "./theme";

@@ -1,0 +1,20 @@
+import { create } from "zustand";
+import { useMediaQuery } from "./helpers";
+import { recall, remember } from "./storage";
+
+export type Theme = "system" | "light" | "dark";
+
+export const useTheme = create<Theme>(() => recall<Theme>("theme", "system"));
+
+export function setTheme(theme: Theme): void {
+  document.documentElement.dataset.theme = theme;
+  remember("theme", theme);
+  useTheme.setState(theme, true);
+}
+
+/** For a third-party view that has a theme of its own. */
+export function useIsDark(): boolean {
+  const theme = useTheme();
+  const systemIsDark = useMediaQuery("(prefers-color-scheme: dark)");
+  return theme === "system" ? systemIsDark : theme === "dark";
+}

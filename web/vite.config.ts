@@ -1,0 +1,25 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vitest/config";
+
+const server = process.env.GREENROOM_URL ?? "http://127.0.0.1:3000";
+// Host and Origin both stay the page's own, so the server sees a same-origin request and still refuses any other.
+const toServer = { target: server, changeOrigin: false, ws: true };
+
+export default defineConfig({
+  base: "./",
+  plugins: [react()],
+  build: {
+    outDir: "../src/greenroom/server/static",
+    emptyOutDir: true,
+    // The page's content security policy allows no script from a data URL.
+    assetsInlineLimit: 0,
+    reportCompressedSize: false,
+    chunkSizeWarningLimit: 1500,
+  },
+  worker: { format: "es" },
+  server: {
+    // The second entry hands the launch token to the server, which answers with the cookie.
+    proxy: { "/api/": toServer, "^/[a-z]*\\?(.*&)?token=": toServer },
+  },
+  test: { include: ["src/**/*.test.{ts,tsx}"] },
+});
