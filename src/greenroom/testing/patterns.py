@@ -1,0 +1,43 @@
+"""Regular expressions from test files, which must not be able to hang a run."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+TIMEOUT_S = 2
+# `regex` unrolls counted repeats when it compiles, and no timeout covers that.
+_MOST_REPEATS = 100_000
+
+
+class UncheckableError(Exception):
+    """An assertion could not be decided. That is an error of the test, and never a pass."""
+
+
+def valid_pattern(pattern: str) -> str:
+    """Raises ValueError, in words for the user."""
+    import regex
+
+    repeats = 1
+    for count in re.findall(r"\)[\s?+]*\{\s*(\d+)", pattern):
+        repeats *= max(int(count[:9]), 1)
+    if repeats * max([1, *(int(n[:9]) for n in re.findall(r"(?<!\))\{\s*(\d+)", pattern))]) > _MOST_REPEATS:
+        raise ValueError("the pattern's repeat counts are too large. Use + or * instead.")
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"not a valid pattern: {error}. Put \\ before a character that is meant literally.") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(valid_pattern)]
+
+
+def search(pattern: str, text: str, *, ignore_case: bool = False) -> bool:
+    import regex
+
+    try:
+        flags = regex.IGNORECASE if ignore_case else 0
+        return regex.search(pattern, text, flags, timeout=TIMEOUT_S, concurrent=True) is not None
+    except TimeoutError:
+        raise UncheckableError(f"The pattern {pattern} was still matching after {TIMEOUT_S} s. Simplify it.") from None

@@ -1,0 +1,79 @@
+"""What running tests found."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from pydantic import Field
+
+from greenroom.core.turn import Turn
+from greenroom.core.values import Value
+
+#: `failed` is an assertion that did not hold; `error` is a test that could not run, or could not be decided.
+Outcome: TypeAlias = Literal["passed", "failed", "error"]
+
+OUTCOME_WORDS = {"passed": "passed", "failed": "failed", "error": "could not run", "skipped": "not reached"}
+
+
+class Check(Value):
+    status: Outcome | Literal["skipped"] = "passed"
+    message: str | None = None
+    expected: str | None = None
+    actual: str | None = None
+    diff: str | None = Field(default=None, description="A request that differs from its recording, as a unified diff.")
+
+
+class StepResult(Check):
+    kind: str
+    title: str = Field(description="The step in a line.")
+    line: int | None = None
+    turn: int | None = Field(default=None, description="The index of the turn that it made or checked.")
+
+
+class CaseSummary(Value):
+    path: str
+    name: str
+    agent: str
+    attempt: int = Field(default=1, description="Counts from 1 when tests are repeated.")
+    status: Outcome
+    duration_ms: float
+    steps: list[StepResult]
+
+    @property
+    def problems(self) -> list[StepResult]:
+        return [step for step in self.steps if step.status in ("failed", "error")]
+
+
+class CaseResult(CaseSummary):
+    turns: list[Turn]
+
+
+class Report(Value):
+    started_at: str
+    duration_ms: float
+    cases: list[CaseResult]
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.cases) and all(case.status == "passed" for case in self.cases)
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(case.status for case in self.cases)
+        said = [f"{counts[status]} {OUTCOME_WORDS[status]}" for status in ("failed", "error") if counts[status]]
+        return ", ".join([*said, f"{counts['passed']} passed"]) + f" in {duration(self.duration_ms)}"
+
+    @property
+    def pass_rates(self) -> dict[str, tuple[int, int]]:
+        """For each file, how many of its attempts passed and how many there were."""
+        passed = Counter(case.path for case in self.cases if case.status == "passed")
+        return {path: (passed[path], total) for path, total in Counter(case.path for case in self.cases).items()}
+
+
+def worst(statuses: Iterable[str]) -> Outcome:
+    seen = set(statuses)
+    return "failed" if "failed" in seen else "error" if "error" in seen else "passed"
+
+
+def duration(ms: float) -> str:
+    return f"{ms:.0f} ms" if ms < 1000 else f"{ms / 1000:.1f} s"
