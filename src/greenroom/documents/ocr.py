@@ -1,0 +1,86 @@
+"""Tesseract, and what makes a screenshot or a photo readable to it. Runs in the child process."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from PIL import Image, ImageChops, ImageFilter, ImageOps, ImageStat
+
+from greenroom.documents.errors import FileError
+from greenroom.documents.job import Job
+
+# Screen text is about half the size at which Tesseract reads best.
+_ENLARGE_BELOW_PIXELS = 2_500_000
+_MOST_PIXELS = 16_000_000
+_LONGEST_SIDE = 30_000
+_SURE = 75
+_NOISE = 45
+_TURNS = (Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_180)
+
+
+class _Reading(NamedTuple):
+    text: str
+    confidence: float
+    #: Characters in the words that Tesseract is sure of.
+    sure_chars: int
+
+
+class Ocr:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def read(self, image: Image.Image) -> str:
+        """Empty where the image has no words. The way up is the one that reads best."""
+        page = _dark_on_light(_sized(image.convert("L")))
+        if page.getextrema()[0] == page.getextrema()[1]:
+            return ""
+        best = self._attempt(page)
+        for turn in _TURNS:
+            if best.confidence >= _SURE:
+                break
+            best = max(best, self._attempt(page.transpose(turn)), key=lambda reading: reading.sure_chars)
+        return best.text if best.confidence >= _NOISE and best.sure_chars > 1 else ""
+
+    def _attempt(self, page: Image.Image) -> _Reading:
+        api = self._api
+        api.SetImageBytes(page.tobytes(), page.width, page.height, 1, page.width)
+        text = api.GetUTF8Text().strip()
+        words = [(len(word.strip()), sure) for word, sure in api.MapWordConfidences()] if text else []
+        chars = sum(length for length, _ in words)
+        confidence = sum(length * sure for length, sure in words) / chars if chars else 0
+        return _Reading(text, confidence, sum(length for length, sure in words if sure >= _SURE))
+
+    @cached_property
+    def _api(self) -> Any:
+        job = self._job
+        try:
+            import tesserocr
+        except ImportError:
+            raise FileError("no_ocr", "OCR failed: Tesseract is missing. Install the tesserocr package.") from None
+        if job.language_problem:
+            raise FileError("no_language_data", f"OCR failed: {job.language_problem}")
+        try:
+            return tesserocr.PyTessBaseAPI(path=job.language_folder, lang=job.languages)
+        except RuntimeError:
+            raise FileError(
+                "no_language_data",
+                f'OCR failed: the language data for "{job.languages}" is damaged. Replace its .traineddata file.',
+            ) from None
+
+
+def _sized(page: Image.Image) -> Image.Image:
+    pixels = page.width * page.height
+    scale = 2 if pixels < _ENLARGE_BELOW_PIXELS else min(1, (_MOST_PIXELS / pixels) ** 0.5)
+    scale = min(scale, _LONGEST_SIDE / max(page.size))
+    size = (max(1, round(page.width * scale)), max(1, round(page.height * scale)))
+    return page.resize(size, Image.Resampling.LANCZOS)
+
+
+def _dark_on_light(page: Image.Image) -> Image.Image:
+    """Each pixel's distance from the colour around it, so dark themes, side bars and shadows all become paper."""
+    cell = max(4, min(page.size) // 80, round((page.width * page.height) ** 0.5) // 160)
+    coarse = page.resize((max(1, page.width // cell), max(1, page.height // cell)), Image.Resampling.NEAREST)
+    around = coarse.filter(ImageFilter.MedianFilter(15)).resize(page.size, Image.Resampling.BILINEAR)
+    ink = ImageChops.difference(page, around)
+    if ImageStat.Stat(ink).extrema[0][1] < 24:  # paper grain, which stretching would turn into marks
+        return Image.new("L", page.size, 255)
+    return ImageOps.expand(ImageOps.invert(ImageOps.autocontrast(ink)), 10, 255)

@@ -1,0 +1,78 @@
+"""Text as search compares it, and the passage that a result shows."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from greenroom.core import jsontext
+
+_PIECE_CHARS = 2000
+_LONGEST_TERM = 100
+_MOST_TERMS = 12
+_BEFORE = 30
+_SHOWN = 160
+# Accents, the optional vowels of Hebrew and Arabic, and what is invisible. Other marks tell words apart.
+_IGNORED = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]")
+_TYPED_AS = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u0131øłđ", "''\"\"--iold")
+_BLANK = re.compile(r"[\s\x00-\x1f\x7f]+")
+
+
+class _Folds(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        bare = _IGNORED.sub("", unicodedata.normalize("NFKD", chr(code)).casefold())
+        self[code] = unicodedata.normalize("NFC", bare).translate(_TYPED_AS)
+        return self[code]
+
+
+_FOLDS = _Folds()
+
+
+def fold(text: str) -> str:
+    """Without case or accents. It works a character at a time, so a match can be traced back to the text."""
+    return text.lower() if text.isascii() else text.translate(_FOLDS)
+
+
+def terms(query: str) -> list[str]:
+    """Its words, longest first. No character is syntax."""
+    words = dict.fromkeys(word[:_LONGEST_TERM] for word in fold(_tidy(query)).split())
+    return sorted(words, key=len, reverse=True)[:_MOST_TERMS]
+
+
+def pieces(text: str) -> Iterator[str]:
+    """Short enough to check quickly. They overlap, so that no term is cut in two."""
+    text = _tidy(text)
+    for start in range(0, max(len(text) - _LONGEST_TERM, bool(text)), _PIECE_CHARS):
+        yield text[start : start + _PIECE_CHARS + _LONGEST_TERM]
+
+
+def excerpt(text: str, wanted: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
+    """The stretch around the first of `wanted` that is there, and all matches within it in UTF-16 offsets."""
+    first = next((spans[0] for term in wanted if (spans := _matches(text, [term]))), (0, 0))
+    start = max(0, first[0] - _BEFORE)
+    if start and (space := text.find(" ", start, first[0])) >= 0:
+        start = space + 1
+    end = max(start + _SHOWN, first[1])
+    shown = f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
+
+    def offset(index: int) -> int:
+        return len(shown[:index].encode("utf-16-le")) // 2
+
+    return shown, [(offset(begin), offset(stop)) for begin, stop in _matches(shown, wanted)]
+
+
+def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int]]:
+    """In order, with those that overlap joined."""
+    folded = fold(text)
+    origin = range(len(text)) if text.isascii() else [i for i, c in enumerate(text) for _ in _FOLDS[ord(c)]]
+    found = sorted(match.span() for term in wanted for match in re.finditer(re.escape(term), folded))
+    joined: list[tuple[int, int]] = []
+    for start, end in ((origin[begin], origin[stop - 1] + 1) for begin, stop in found):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _tidy(text: str) -> str:
+    return _BLANK.sub(" ", unicodedata.normalize("NFC", jsontext.clean_text(text))).strip()
