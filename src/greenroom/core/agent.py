@@ -30,6 +30,8 @@ class Agent(Setting):
     stream: bool = Field(default=True, description="False asks for whole replies.")
     model: str | None = None
     system_prompt: str | None = None
+    provider: str | None = Field(default=None, description="Where Model mode goes: gateway, openai and so on.")
+    messages: list[JsonObject] = Field(default_factory=list, description="Every request to a model starts with these.")
     parameters: JsonObject = Field(default_factory=dict, description="Model parameters, such as temperature.")
     tools: list[ToolDefinition] = Field(default_factory=list, description="Client-side tools to offer.")
     mcp: dict[str, McpServer] = Field(default_factory=dict, description="MCP servers whose tools are offered.")
@@ -63,3 +65,7 @@ class Target:
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     #: The project's folder, where a Python callable or a command runs.
     folder: str | None = None
+    #: Model mode: only a protocol that is a model may be used.
+    as_model: bool = False
+    #: The runner that reaches the agent's MCP servers, when the model is reached without it.
+    tools_runner: str | None = None

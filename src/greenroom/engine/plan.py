@@ -24,7 +24,7 @@ _VERDICTS = {
 
 class NewMessage(Setting):
     text: str = ""
-    is_json: bool = Field(default=False, description="The text is JSON input.")
+    is_json: bool | None = Field(default=None, description="Left out: true for text that spells a JSON object.")
     mocks: Mocks = Field(default_factory=dict)
     answers: list[Answer] = Field(default_factory=list, description="To a pause, or to calls left to the client.")
 
@@ -62,9 +62,12 @@ def plan_turn(
     history = branch(turns, parent_id)
     parent = history[-1] if history else None
     answers = _answers(message, parent)
-    sent_before = {file.id for turn in history for file in turn.input.files}
+    # An edited message keeps its own files, but not those sent further down the branch that it leaves.
+    of_siblings = {file.id for turn in turns if turn.parent_id == parent_id for file in turn.input.files}
+    sent_before = {file.id for turn in turns for file in turn.input.files} - of_siblings
     new_documents = [] if answers else [document for document in documents if document.id not in sent_before]
-    if not (message.text.strip() or answers or new_documents):
+    reruns_request = bool(target.agent.messages) and parent_id is None
+    if not (message.text.strip() or answers or new_documents or reruns_request):
         raise InputError("The message is empty. Write something to send.")
     limit = target.agent.limits.attachments
     if len(new_documents) > limit:
@@ -73,7 +76,7 @@ def plan_turn(
         raise InputError("The message is not valid JSON. Correct it, or send it as plain text.")
     given = TurnInput(
         text=jsontext.clean_text(message.text),
-        is_json=message.is_json or None,
+        is_json=(_is_json_object(message.text) if message.is_json is None else message.is_json) or None,
         answers=answers,
         files=[FileRef(id=d.id, name=d.name, media_type=d.media_type, size=len(d.data)) for d in new_documents],
         mocks=message.mocks,
@@ -114,6 +117,10 @@ def waiting_ids(turn: Turn | None) -> list[str | None]:
     return [*paused, *(call.call_id for call in open_calls(turn) if call.left_to_client)]
 
 
+def _is_json_object(text: str) -> bool:
+    return text.lstrip().startswith("{") and jsontext.is_json(text)
+
+
 def _is_fork(turn: Turn, turns: Sequence[Turn]) -> bool:
     """A retry of a failed turn is none: it goes on in the same session, and nothing is sent again."""
     parents = {other.parent_id for other in turns}
@@ -128,7 +135,7 @@ def _answers(message: NewMessage, parent: Turn | None) -> list[Answer]:
     pending = parent.pending if parent else []
     if not message.answers:
         verdict = _VERDICTS.get(message.text.strip().rstrip(".!").lower())
-        if verdict is None and all(item.kind == "approval" for item in pending):
+        if verdict is None and all(item.kind == "approval" or "mcp_server" in (item.native or {}) for item in pending):
             return []
         return [
             Answer(call_id=item.call_id, approved=bool(verdict))

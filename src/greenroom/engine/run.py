@@ -45,7 +45,8 @@ class TurnRun:
         self._services = services
         self._on_event = on_event
         self._limits = plan.target.agent.limits
-        self._redactor = StreamRedactor(Redactor.for_target(plan.target), self._record, on_wire)
+        self._secrets = Redactor.for_target(plan.target)
+        self._redactor = StreamRedactor(self._secrets, self._record, on_wire)
         self._outlet = Outlet(self._limits, self._redactor.event, self._redactor.wire)
         self._reply = Reply(self._outlet, {call.call_id: call for call in open_calls(plan.parent)})
         self._rounds: Rounds | None = None
@@ -131,7 +132,7 @@ class TurnRun:
         if plan.fork and plan.history and not abilities.forks:
             plan = await in_new_session(plan, self._repeat)
         self._inherit(plan.parent, protocol)
-        self._rounds = Rounds(plan, self._services, adapter, self._outlet, self._reply, self._so_far)
+        self._rounds = Rounds(plan, self._services, adapter, self._outlet, self._reply, self._so_far, self._secrets.add)
         try:
             await self._rounds.run()
         except TurnError as error:

@@ -1,10 +1,77 @@
 """Finds the agents of a project from its framework's own files."""
 
+import re
+import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 
+from greenroom.core import jsontext
 from greenroom.core.agent import Agent
+from greenroom.core.errors import InputError
+from greenroom.core.values import Json
+from greenroom.project import textfile
+
+_WRANGLER_FILES = ("wrangler.jsonc", "wrangler.json", "wrangler.toml")
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 
 
 def discover(folder: Path) -> dict[str, Agent]:
-    """By name, the likeliest first."""
-    return {}
+    """By name, the likeliest first. Raises InputError for a file that is there but cannot be read."""
+    return dict(_cloudflare(folder)) or dict(_langgraph(folder)) or dict(_adk(folder))
+
+
+def kebab_case(name: str) -> str:
+    """As Cloudflare's router does it."""
+    if name != name.upper():
+        name = re.sub("[A-Z]", r"-\g<0>", name).removeprefix("-")
+    return name.lower().replace("_", "-").removesuffix("-")
+
+
+def _cloudflare(folder: Path) -> Iterator[tuple[str, Agent]]:
+    path = next((folder / name for name in _WRANGLER_FILES if (folder / name).is_file()), None)
+    config = _read(path) if path else None
+    port = str(_at(config, "dev", "port")).strip()
+    scheme = "https" if _at(config, "dev", "local_protocol") == "https" else "http"
+    bindings = _at(config, "durable_objects", "bindings")
+    for binding in bindings if isinstance(bindings, list) else []:
+        if name := kebab_case(str(_at(binding, "name") or _at(binding, "class_name") or "").strip()):
+            url = f"{scheme}://localhost:{port if port.isdigit() else 8787}/agents/{name}"
+            yield name, Agent(url=url, protocol="cloudflare")
+
+
+def _langgraph(folder: Path) -> Iterator[tuple[str, Agent]]:
+    path = folder / "langgraph.json"
+    graphs = _at(_read(path), "graphs") if path.is_file() else None
+    for name in graphs if isinstance(graphs, dict) else []:
+        yield name, Agent(url="http://localhost:2024", protocol="langgraph", app=name)
+
+
+def _adk(folder: Path) -> Iterator[tuple[str, Agent]]:
+    """In an app's own folder, or in the folder of apps."""
+    for place in (
+        folder,
+        *sorted({path.parent for pattern in ("*/agent.py", "*/root_agent.yaml") for path in folder.glob(pattern)}),
+    ):
+        code = place / "agent.py"
+        if (place / "root_agent.yaml").is_file() or (code.is_file() and "root_agent" in textfile.read_text(code)):
+            yield place.name, Agent(url="http://localhost:8000", protocol="adk", app=place.name)
+
+
+def _at(value: Json, *keys: str) -> Json:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _read(path: Path) -> Json:
+    text = textfile.read_text(path)
+    try:
+        if path.suffix == ".toml":
+            return tomllib.loads(text)
+        # Line breaks stay, so that an error names the right line.
+        text = _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+        return jsontext.loads(_TRAILING_COMMA.sub(lambda match: match[1] or "", text))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} cannot be read: {error}. Correct it, or paste the agent's address.") from None

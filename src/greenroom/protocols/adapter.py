@@ -34,6 +34,9 @@ class Abilities(Value):
     declares_tools: bool = Field(default=False, description="The client may offer tools.")
     is_model: bool = Field(default=False, description="Takes a system prompt and parameters, so Model mode can use it.")
     file_types: tuple[str, ...] = Field(default=(), description="Media types that go natively, such as image/*.")
+    message_form: str | None = Field(
+        default=None, description="Of a model: the form that `Agent.messages` should have."
+    )
     streaming: bool = True
     reasoning: bool = False
     tool_calls: bool = False
@@ -90,6 +93,8 @@ class Request:
     #: The state that the agent last reported, or else the one that the user set.
     state: Json = None
     tools: Sequence[ToolDefinition] = ()
+    #: For a model: messages in its own form, which go unchanged before `messages`.
+    earlier: Sequence[JsonObject] = ()
 
     def new_session_id(self) -> str:
         """For protocols where the client names the session: the conversation's id, unless a branch has used it."""

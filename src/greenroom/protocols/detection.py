@@ -143,17 +143,16 @@ async def _probe(target: Target, probes: ProbeNetwork, may_post: bool) -> Detect
     reads = {name: adapter.probe() for name, adapter in adapters.items()}
     matches = await _side_by_side({**reads, "": _look_at_address(transport, url)}, seconds)
     own = probes.outcomes().get(f"GET {urlsplit(url).path or '/'}")
-    if (
-        may_post
-        and not any(m.certain for m in matches.values())
-        and isinstance(own, Answer)
-        and own.status in _POST_ONLY
-    ):
-        # A hint stands unless its own adapter has a POST that can test it.
-        if all(type(adapters[name]).probe_by_posting is not Adapter.probe_by_posting for name in matches):
-            posts = {name: adapter.probe_by_posting() for name, adapter in adapters.items()}
-            matches = await _side_by_side(posts, seconds)
+    post_only = isinstance(own, Answer) and own.status in _POST_ONLY
+    # A hint stands unless its own adapter has a POST that can test it.
+    testable = all(not match.certain and _can_post(adapters[name]) for name, match in matches.items())
+    if may_post and post_only and testable:
+        matches = await _side_by_side({name: each.probe_by_posting() for name, each in adapters.items()}, seconds)
     return _conclude(url, matches, probes.outcomes(), seconds)
+
+
+def _can_post(adapter: Adapter) -> bool:
+    return type(adapter).probe_by_posting is not Adapter.probe_by_posting
 
 
 async def _look_at_address(transport: Transport, url: str) -> None:

@@ -6,6 +6,7 @@ from greenroom.core import addresses
 from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError
 from greenroom.protocols import registry
+from greenroom.workspace.providers import unknown_provider
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -14,9 +15,13 @@ def agent_problem(agent: Agent) -> tuple[str, str] | None:
     """The field that is wrong, and what to tell the user."""
     if agent.protocol and "${" not in agent.protocol and (problem := registry.unknown_protocol(agent.protocol)):
         return "protocol", problem
+    if agent.provider and (problem := unknown_provider(agent.provider)):
+        return "provider", problem
     if agent.url and agent.python:
         return "python", "An agent has either a url or a python callable. Remove one."
-    if not (agent.url or agent.python or agent.model or agent.system_prompt or agent.protocol == "demo"):
+    if not (
+        agent.url or agent.python or agent.provider or agent.model or agent.system_prompt or agent.protocol == "demo"
+    ):
         return "url", "The agent has no address. Give it a url, a python callable, or a model for Model mode."
     if agent.python and ":" not in agent.python:
         return "python", 'Name the callable as module:function, such as "my_agent:respond".'

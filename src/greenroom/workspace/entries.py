@@ -36,11 +36,23 @@ def entry(source: Source, name: str, agent: Agent) -> Entry:
 
 def project_entries(workspace: Workspace) -> list[Entry]:
     configured = workspace.config.current().agents
-    found = {} if configured else discover(workspace.folder)
+    found = _discovered(workspace)[0]
     return [
         *(entry("config", name, agent) for name, agent in configured.items()),
         *(entry("discovered", name, agent) for name, agent in found.items()),
     ]
+
+
+def project_problem(workspace: Workspace) -> str | None:
+    """What is wrong with greenroom.yaml, or with the file that discovery needs."""
+    return workspace.config.error() or _discovered(workspace)[1]
+
+
+def _discovered(workspace: Workspace) -> tuple[dict[str, Agent], str | None]:
+    try:
+        return {} if workspace.config.current().agents else discover(workspace.folder), None
+    except InputError as error:
+        return {}, str(error)
 
 
 def address_name(url: str) -> str:

@@ -12,6 +12,7 @@ from greenroom.core.values import JsonObject
 from greenroom.project.variables import Variables
 from greenroom.workspace.checks import agent_problem
 from greenroom.workspace.entries import DEMO, Entry, named_by, project_entries
+from greenroom.workspace.model_target import through_provider
 from greenroom.workspace.workspace import Workspace
 
 
@@ -27,6 +28,8 @@ def resolve(
     overrides: JsonObject | None = None,
 ) -> Target:
     """`overrides` are taken literally: no variable in them is filled in."""
+    if target := through_provider(workspace, scope, entry, stored_secret, overrides):
+        return target
     fields = entry.agent.model_dump(exclude_defaults=True)
     variables = Variables(lambda name: os.environ.get(name) or stored_secret(name))
     if scope.is_local:

@@ -20,7 +20,9 @@ _MAX_TOKENS = 4096
 class AnthropicAdapter(ModelAdapter):
     label = "Anthropic Messages"
     route = "messages"
-    abilities = OpenAiAdapter.abilities.model_copy(update={"file_types": (*IMAGE_TYPES, "application/pdf")})
+    abilities = OpenAiAdapter.abilities.model_copy(
+        update={"message_form": "anthropic", "file_types": (*IMAGE_TYPES, "application/pdf")}
+    )
 
     async def probe(self) -> Match | None:
         address = urlsplit(self.url)
@@ -48,7 +50,7 @@ class AnthropicAdapter(ModelAdapter):
         body: JsonObject = {"model": model, "max_tokens": _MAX_TOKENS, "stream": self.agent.stream}
         if self.agent.system_prompt:
             body["system"] = self.agent.system_prompt
-        body["messages"] = anthropic_messages(request.messages)
+        body["messages"] = [*request.earlier, *anthropic_messages(request.messages)]
         if request.tools:
             body["tools"] = [
                 {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}

@@ -27,6 +27,7 @@ class OpenAiAdapter(ModelAdapter):
         client_tools=True,
         declares_tools=True,
         is_model=True,
+        message_form="openai",
         file_types=IMAGE_TYPES,
         reasoning=True,
         tool_calls=True,
@@ -50,7 +51,8 @@ class OpenAiAdapter(ModelAdapter):
 
     def body(self, request: Request, model: str | None) -> JsonObject:
         body: JsonObject = {"model": model} if model else {}
-        body |= {"messages": chat_messages(request.messages, self.agent.system_prompt), "stream": self.agent.stream}
+        system = [{"role": "system", "content": self.agent.system_prompt}] if self.agent.system_prompt else []
+        body |= {"messages": [*system, *request.earlier, *chat_messages(request.messages)], "stream": self.agent.stream}
         if self.agent.body.get("stream", self.agent.stream) and self.options(Options).include_usage:
             body["stream_options"] = {"include_usage": True}
         if request.tools:

@@ -7,8 +7,8 @@ from greenroom.core.transcript import AgentMessage, Message, UserMessage
 from greenroom.core.values import JsonObject
 
 
-def chat_messages(messages: Sequence[Message], system_prompt: str | None) -> list[JsonObject]:
-    found: list[JsonObject] = [{"role": "system", "content": system_prompt}] if system_prompt else []
+def chat_messages(messages: Sequence[Message]) -> list[JsonObject]:
+    found: list[JsonObject] = []
     for message in messages:
         if isinstance(message, UserMessage):
             found.append(_user(message))

@@ -13,7 +13,7 @@ class ResponsesAdapter(ModelAdapter):
     label = "OpenAI Responses"
     route = "responses"
     abilities = OpenAiAdapter.abilities.model_copy(
-        update={"file_types": (*IMAGE_TYPES, "application/pdf"), "approval": True}
+        update={"message_form": "responses", "file_types": (*IMAGE_TYPES, "application/pdf"), "approval": True}
     )
 
     async def probe(self) -> Match | None:
@@ -26,7 +26,10 @@ class ResponsesAdapter(ModelAdapter):
         body: JsonObject = {"model": model} if model else {}
         if self.agent.system_prompt:
             body["instructions"] = self.agent.system_prompt
-        body |= {"input": input_items(request.messages, request.answers), "stream": self.agent.stream}
+        body |= {
+            "input": [*request.earlier, *input_items(request.messages, request.answers)],
+            "stream": self.agent.stream,
+        }
         if request.tools:
             # Here `strict` defaults to true, which rejects most hand-written schemas.
             body["tools"] = [{"type": "function", **tool.model_dump(), "strict": False} for tool in request.tools]

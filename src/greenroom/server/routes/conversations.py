@@ -20,7 +20,9 @@ class Overrides(Setting):
     app: str | None = None
     user: str | None = None
     state: JsonObject | None = None
+    provider: str | None = None
     model: str | None = None
+    messages: list[JsonObject] | None = None
     system_prompt: str | None = None
     parameters: JsonObject | None = None
     tools: list[ToolDefinition] | None = None

@@ -4,6 +4,7 @@ from pydantic import Field
 from greenroom.core.values import Value
 from greenroom.server.auth import Caller
 from greenroom.server.context import Shared
+from greenroom.workspace.entries import project_problem
 
 router = APIRouter(tags=["server"])
 
@@ -32,6 +33,6 @@ async def get_project(caller: Caller, context: Shared) -> Project:
         agent_id=launch.agent_id or first,
         agent_named=launch.agent_id is not None,
         params=list(launch.params),
-        config_error=config.error(),
+        config_error=project_problem(context.workspace),
         has_gateway=has_gateway,
     )

@@ -1,0 +1,143 @@
+"""Any JSON webhook: a request template and reply paths, or a preset."""
+
+import re
+from collections.abc import AsyncIterator
+from urllib.parse import urlsplit
+
+from greenroom.core import addresses, jsontext
+from greenroom.core.agent import Agent
+from greenroom.core.errors import TurnError
+from greenroom.core.reply import Reply
+from greenroom.core.reply.outlet import reply_too_large
+from greenroom.core.validation import suggestion
+from greenroom.core.values import Json
+from greenroom.protocols import shapes
+from greenroom.protocols.adapter import Abilities, Adapter, Match, Request, on_abandon
+from greenroom.protocols.framing import parse_frame
+from greenroom.protocols.loose import as_object, objects, string
+from greenroom.protocols.response import Response
+from greenroom.protocols.rest import template
+from greenroom.protocols.rest.dify import Dify
+from greenroom.protocols.rest.generic import HOLDS_HISTORY, Conversational, Invoke, Question
+from greenroom.protocols.rest.options import Options
+from greenroom.protocols.rest.products import Flowise, N8n, Rasa
+
+PRESETS: dict[str, type[Conversational]] = {
+    "conversational": Conversational,
+    "question": Question,
+    "invoke": Invoke,
+    "n8n": N8n,
+    "dify": Dify,
+    "flowise": Flowise,
+    "rasa": Rasa,
+}
+#: The field that tells each plain shape.
+_TELLING_FIELDS = {"message": "conversational", "question": "question"}
+
+
+class RestAdapter(Adapter):
+    label = "REST"
+    abilities = Conversational.abilities
+
+    @classmethod
+    def abilities_of(cls, agent: Agent) -> Abilities:
+        names = template.placeholders(agent.options.get("request"))
+        if "session_id" in names and not names & {"history", "history_text", "messages"}:
+            return cls.abilities.model_copy(update=HOLDS_HISTORY.model_dump(include={"history", "forks"}))
+        return PRESETS.get(_preset_name(agent), Conversational).abilities
+
+    async def probe(self) -> Match | None:
+        if name := _preset_by_path(self.url):
+            return Match(certain=False, evidence=f"the address has the form of the {name} preset", preset=name)
+        path = urlsplit(self.url).path or "/"
+        document = as_object(await self.transport.json("GET", addresses.with_path(self.url, "/openapi.json")))
+        for route, fields in ((path, _TELLING_FIELDS), (f"{path.rstrip('/')}/invoke", {"input": "invoke"})):
+            if name := next((fields[key] for key in _body_fields(document, route) if key in fields), None):
+                return Match(evidence="its OpenAPI document describes the request", preset=name)
+        return None
+
+    async def probe_by_posting(self) -> Match | None:
+        async with self.transport.open("POST", self.url, json={}, check=False) as response:
+            answer = await response.json()
+        if response.status < 300 and shapes.reply_text(answer) != jsontext.as_text(answer):
+            return Match(certain=False, evidence="it answers JSON with JSON", preset="conversational")
+        missing = {
+            str(problem["loc"][-1]) for problem in objects(as_object(answer).get("detail")) if problem.get("loc")
+        }
+        name = next((name for key, name in _TELLING_FIELDS.items() if key in missing), None)
+        return Match(certain=False, evidence="it named the field that it needs", preset=name) if name else None
+
+    async def run(self, request: Request, reply: Reply) -> None:
+        name, options = _preset_name(self.agent), self.options(Options)
+        if name not in PRESETS:
+            raise TurnError("config", f'Unknown preset "{name}". {suggestion(name, PRESETS)}')
+        preset = PRESETS[name](self.agent.with_changes(url=self.url), options, request, reply)
+        body = preset.body() if options.request is None else preset.templated_body()
+        body = jsontext.merge(body, self.agent.body) if self.agent.body else body
+        try:
+            async with (
+                on_abandon(lambda: preset.cancel(self.transport)),
+                self.transport.open(options.method, preset.url(), json=body, headers=preset.headers()) as response,
+            ):
+                await self._read(response, preset)
+        except TurnError as error:
+            if (
+                error.status in (404, 410)
+                and request.session
+                and re.search("session|conversation", error.message, re.I)
+            ):
+                message = f"The agent no longer has this session. Start a new chat. {error.message}"
+                raise TurnError("session_expired", message, status=error.status) from None
+            raise
+        preset.finish()
+
+    async def _read(self, response: Response, preset: Conversational) -> None:
+        framing = await response.framing()
+        if framing == "sse" and (response.media_type == "text/event-stream" or type(preset) in (Dify, Flowise)):
+            async for event in response.events():
+                if (data := event.data or "") != "[DONE]" and event.name not in ("ping", "heartbeat"):
+                    value = event.json() if data.lstrip().startswith(("{", '"')) else data
+                    preset.frame({"error": value} if event.name == "error" else value)
+        elif "json" in response.media_type or framing == "json":
+            await self._read_json(response.lines(), preset, strict="json" in response.media_type)
+        else:
+            async for piece in response.pieces():
+                preset.reply.text(piece)
+
+    async def _read_json(self, lines: AsyncIterator[str], preset: Conversational, *, strict: bool) -> None:
+        """One value, or one a line: the media type does not tell which."""
+        held: list[str] = []
+        size, streaming = 0, False
+        async for line in lines:
+            if len(held) == 1 and held[0].startswith("{") and jsontext.is_json(held[0]):
+                preset.frame(jsontext.loads(held.pop()))
+                streaming = True
+            if streaming:
+                preset.frame(parse_frame(line) if line.startswith("{") else line)
+                continue
+            held.append(line)
+            if (size := size + len(line)) > self.agent.limits.frame_bytes:
+                raise reply_too_large(self.agent.limits)
+        text = "\n".join(held)
+        if not streaming:
+            preset.whole(parse_frame(text) if strict else jsontext.parse_or_text(text))
+
+
+def _preset_name(agent: Agent) -> str:
+    return (agent.preset or _preset_by_path(agent.url or "") or "conversational").lower()
+
+
+def _preset_by_path(url: str) -> str | None:
+    path = urlsplit(url).path.rstrip("/")
+    return next(
+        (name for name, each in PRESETS.items() if each.path_pattern and re.search(each.path_pattern, path)), None
+    )
+
+
+def _body_fields(document: Json, route: str) -> list[str]:
+    found = as_object(document.get("paths")).get(route)
+    for key in ("post", "requestBody", "content", "application/json", "schema"):
+        found = as_object(found).get(key)
+    if name := string(as_object(found).get("$ref")).rpartition("/")[2]:
+        found = as_object(as_object(document.get("components")).get("schemas")).get(name)
+    return list(as_object(as_object(found).get("properties")))

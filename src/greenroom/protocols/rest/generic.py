@@ -1,0 +1,163 @@
+"""The presets that are only a shape, and the base of those for named products."""
+
+from typing import ClassVar
+from urllib.parse import urlsplit
+
+from greenroom.core import addresses, jsontext
+from greenroom.core.agent import Agent
+from greenroom.core.errors import TurnError
+from greenroom.core.paths import pick
+from greenroom.core.reply import Reply
+from greenroom.core.turn import Usage
+from greenroom.core.values import Json, JsonObject, new_id, short_id
+from greenroom.protocols import shapes
+from greenroom.protocols.adapter import Abilities, Request
+from greenroom.protocols.http_errors import error_text
+from greenroom.protocols.loose import as_object, count, objects, string
+from greenroom.protocols.model_api import reported
+from greenroom.protocols.rest import template
+from greenroom.protocols.rest.options import Options
+from greenroom.protocols.transport import Transport
+
+HOLDS_HISTORY = Abilities(history="agent", forks=False)
+_PIECE_KEYS = (*shapes.TEXT_KEYS, "delta", "token", "content", "chunk")
+
+
+class Conversational:
+    """One request and its reply."""
+
+    abilities: ClassVar[Abilities] = Abilities(reasoning=True, tool_calls=True, usage=True)
+    #: Matches the path of this product's route.
+    path_pattern: ClassVar[str | None] = None
+    #: The route under an address that is only an origin.
+    default_path: ClassVar[str] = ""
+    tool_calls_path: ClassVar[str | None] = None
+
+    def __init__(self, agent: Agent, options: Options, request: Request, reply: Reply) -> None:
+        self.agent = agent
+        self.options = options
+        self.request = request
+        self.reply = reply
+        self.text = shapes.message_text(request)
+        # The old session has heard the branch that is being left.
+        self.session_id: Json = None if request.fork else as_object(request.session).get("id")
+        if request.fork and request.session:
+            reply.session(id=None)
+
+    def url(self) -> str:
+        url = self.agent.url or ""
+        return (
+            addresses.join(url, self.default_path) if self.default_path and not urlsplit(url).path.strip("/") else url
+        )
+
+    def headers(self) -> dict[str, str]:
+        return {}
+
+    def body(self) -> JsonObject:
+        return {**shapes.conversational(self.request), **self.session_field()}
+
+    def session_field(self) -> JsonObject:
+        return {} if self.session_id is None else {"session_id": self.session_id}
+
+    def own_session(self) -> Json:
+        """For agents that let the client name the session."""
+        self.session_id = self.request.new_session_id() if self.session_id is None else self.session_id
+        self.reply.session(id=self.session_id)
+        return self.session_id
+
+    def templated_body(self) -> Json:
+        names = template.placeholders(self.options.request)
+        makes_session = "session_id" in names and not self.options.reply.session_id
+        values = {
+            "message": self.text,
+            "input": shapes.json_input(self.request),
+            "history": shapes.history(self.request),
+            "messages": [*shapes.history(self.request), {"role": "user", "content": self.text}],
+            "history_text": shapes.history_lines(self.request, "Assistant"),
+            "session_id": self.own_session() if makes_session else self.session_id,
+            "user": self.agent.user,
+            "state": self.request.state,
+            "model": self.agent.model,
+        }
+        return template.fill(self.options.request, values)
+
+    def whole(self, value: Json) -> None:
+        paths = self.options.reply
+        self.details(value)
+        if paths.text is None:
+            self.reply.text(shapes.reply_text(value))
+        elif found := pick(value, paths.text):
+            self.reply.text("\n\n".join(jsontext.as_text(each) for each in found if each is not None))
+        else:
+            raise TurnError(
+                "invalid_reply",
+                f'The reply has nothing at "{paths.text}". It begins: {jsontext.dumps(value)[:200]} '
+                "Correct options.reply.text.",
+            )
+
+    def frame(self, value: Json) -> None:
+        """One event or line of a streamed reply."""
+        self.details(value)
+        if self.options.reply.text:
+            pieces = pick(value, self.options.reply.text)
+        else:
+            pieces = [value[key] for key in _PIECE_KEYS if key in value][:1] if isinstance(value, dict) else [value]
+        self.reply.text("".join(jsontext.as_text(piece) for piece in pieces if piece is not None))
+
+    def finish(self) -> None:
+        """The body has ended."""
+
+    async def cancel(self, transport: Transport) -> None:
+        """Where hanging up is not enough."""
+
+    def details(self, value: Json) -> None:
+        def first(path: str | None) -> Json:
+            return next(iter(pick(value, path)), None) if path else None
+
+        paths = self.options.reply
+        if (session_id := first(paths.session_id or "session_id")) is not None:
+            self.reply.session(id=session_id)
+        self.reply.reasoning(string(first(paths.reasoning)))
+        for call in objects(first(paths.tool_calls or self.tool_calls_path)):
+            self.tool_call(call)
+        sent, written = count(first(paths.input_tokens)), count(first(paths.output_tokens))
+        if sent is not None or written is not None:
+            self.reply.usage(Usage(input_tokens=sent, output_tokens=written))
+        has_text = any(as_object(value).get(key) for key in shapes.TEXT_KEYS) or paths.text
+        if error := first(paths.error or (None if has_text else "error")):
+            raise reported(error)
+
+    def tool_call(self, call: JsonObject) -> None:
+        def named(*keys: str) -> Json:
+            return next((fields[key] for key in keys if key in fields), None)
+
+        fields, call_id = {**call, **as_object(call.get("function"))}, string(call.get("id")) or short_id()
+        arguments = named("arguments", "args", "input", "toolInput", "tool_input")
+        self.reply.tool_call(call_id, string(named("name", "tool", "tool_name")), arguments)
+        result, error = named("result", "output", "toolOutput", "tool_output"), named("error")
+        if result is not None or error:
+            self.reply.tool_result(call_id, result, error=error_text(error) if error else None)
+
+
+class Question(Conversational):
+    def body(self) -> JsonObject:
+        return {**shapes.question(self.request), **self.session_field()}
+
+
+class Invoke(Conversational):
+    path_pattern = r"/invoke$"
+    tool_calls_path = "history"
+
+    def url(self) -> str:
+        url = self.agent.url or ""
+        return url if urlsplit(url).path.rstrip("/").endswith("/invoke") else addresses.join(url, "invoke")
+
+    def headers(self) -> dict[str, str]:
+        return {"Idempotency-Key": new_id()}
+
+    def body(self) -> JsonObject:
+        if self.options.history_in_metadata:
+            metadata = {"conversation_history": shapes.history(self.request)}
+            return {"input": self.text, **self.session_field(), "metadata": metadata}
+        earlier = shapes.history_lines(self.request, "Assistant")
+        return {"input": f"{earlier}\nUser: {self.text}" if earlier else self.text, **self.session_field()}
