@@ -27,7 +27,7 @@ INERT = {
 
 
 def is_form(request: Request) -> bool:
-    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    return request.headers.get("content-type", "").lower().startswith("multipart/")
 
 
 async def uploaded_file(request: Request, most_bytes: int, too_large: InputError) -> tuple[str | None, bytes]:

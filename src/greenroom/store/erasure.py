@@ -12,6 +12,7 @@ from greenroom.store.tables.chat import turn_events, turn_wire, turns
 _ERASED = "[erased]"
 # A request is kept as JSON, within JSON, within JSON; at each level a character gains backslashes.
 _QUOTE = r'\\*"'
+_WITHIN_A_STRING = r'(?:[^"\\<]++|\\.|<(?!/document>))*+'
 
 
 def erase_copies(connection: Connection, conversation_id: str, document: Document) -> None:
@@ -32,8 +33,11 @@ class _Eraser:
     def __init__(self, document: Document) -> None:
         name = "".join(_spellings(character) for character in document.name.replace('"', "'"))
         # By its frame rather than its words, which may have been edited or had secrets masked since.
-        frames = (document.text or "").count("</document>") + 1
-        self._quoted = re.compile(rf"(<document name={_QUOTE}{name}{_QUOTE}>)(?:.*?</document>){{1,{frames}}}")
+        inner_ends = (document.text or "").count("</document>")
+        self._quoted = re.compile(
+            rf"(<document name={_QUOTE}{name}{_QUOTE}>){_WITHIN_A_STRING}"
+            rf"(?:</document>{_WITHIN_A_STRING}(?=</document>)){{0,{inner_ends}}}(?:</document>)?"
+        )
         self._encoded = document.base64 if len(document.data) > 12 else None
 
     def __call__(self, text: str) -> str:

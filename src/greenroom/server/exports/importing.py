@@ -1,0 +1,142 @@
+"""Reads a JSON export back. It may come from anyone, so nothing in it is taken on trust."""
+
+import asyncio
+import base64
+import re
+import secrets
+from collections.abc import Mapping
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from greenroom.core import jsontext
+from greenroom.core.errors import InputError, NotFoundError
+from greenroom.core.scope import Scope
+from greenroom.core.turn import Failure, Turn
+from greenroom.core.validation import validated
+from greenroom.core.values import JsonObject, new_conversation_id, new_id, timestamp
+from greenroom.documents.reading import CheckedFile
+from greenroom.project import textfile
+from greenroom.server.context import Context
+from greenroom.server.exports.archive import FORMAT, VERSION, Archive, ArchivedFile
+from greenroom.server.extractions import Extractions, new_attachment
+from greenroom.server.routes.conversations import Overrides
+from greenroom.store import attachments, imports
+from greenroom.store.conversations import ConversationRecord
+
+_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
+_DEEPEST = 180
+# The rest of a file's record is worked out again from its bytes.
+_FILE_STATE = {"status", "error", "error_kind", "used_ocr", "text", "in_context", "set_aside", "created_at"}
+_DAMAGED = "The export is damaged"
+_UNFINISHED = Failure(kind="interrupted", message="This turn was still running when the conversation was exported.")
+
+
+async def import_archive(context: Context, scope: Scope, data: bytes, agent_id: str | None) -> ConversationRecord:
+    archive = await asyncio.to_thread(_parse, data)
+    files = [await _checked(context, file) for file in archive.files]
+
+    def write(connection: Connection) -> ConversationRecord:
+        ids = _ids(connection, archive)
+        turns = [_renamed(turn, ids[archive.conversation.id], ids) for turn in archive.turns]
+        record = archive.conversation.model_copy(
+            update={
+                **_agent(connection, context, scope, archive.conversation, agent_id),
+                "id": ids[archive.conversation.id],
+                "turn_count": len(turns),
+                "failed": any(turn.status == "failed" for turn in turns),
+                "shared": False,
+                "mine": True,
+                # It goes to the top of the history, and retention counts from today.
+                "updated_at": timestamp(),
+            }
+        )
+        wire = {ids[turn.id]: archive.wire.get(turn.id, []) for turn in archive.turns}
+        imports.add(connection, scope, record, turns, wire)
+        for old, file in zip(archive.files, files, strict=True):
+            kept = old.model_dump(include=_FILE_STATE)
+            unfinished = attachments.INTERRUPTED if old.status == "extracting" else {}
+            attachment = new_attachment(ids[old.id], record.id, file).model_copy(update={**kept, **unfinished})
+            attachments.add(connection, attachment, file.data, file.preview)
+        return record
+
+    return await context.database.write(write)
+
+
+def _parse(data: bytes) -> Archive:
+    try:
+        value = jsontext.loads(textfile.decode(data), _DEEPEST)
+    except ValueError as error:
+        raise InputError(f"The file is not whole JSON ({error}). Export the conversation as JSON again.") from None
+    if not isinstance(value, dict) or value.get("format") != FORMAT:
+        raise InputError("This is not a conversation that Greenroom exported. Choose a file exported as JSON.")
+    if isinstance(version := value.get("version"), int) and version > VERSION:
+        raise InputError(f"The export has version {version}, newer than this Greenroom reads. Upgrade Greenroom.")
+    archive = validated(Archive, jsontext.clean(value), _DAMAGED)
+    # Overrides are laid over an agent's settings, so any other key could name an address or a program.
+    validated(Overrides, archive.conversation.overrides, f"{_DAMAGED}: overrides")
+    seen: set[str | None] = {None}
+    for turn in archive.turns:
+        if turn.parent_id not in seen:
+            raise InputError(f"{_DAMAGED}: a turn follows one that does not come before it. Export it again.")
+        seen.add(turn.id)
+    if len(set(_own_ids(archive))) < len(_own_ids(archive)):
+        raise InputError(f"{_DAMAGED}: an id is used twice. Export it again.")
+    try:
+        for each in (archive.conversation.created_at, *(turn.started_at for turn in archive.turns)):
+            datetime.fromisoformat(each)
+    except ValueError:
+        raise InputError(f"{_DAMAGED}: a time is not in ISO 8601. Export it again.") from None
+    return archive
+
+
+async def _checked(context: Context, file: ArchivedFile) -> CheckedFile:
+    config = context.workspace.config.current()
+    if not config.uploads:
+        raise InputError("The export holds files, and file uploads are switched off. Switch them on in Settings.")
+    try:
+        data = base64.b64decode(file.data, validate=True)
+    except ValueError:
+        raise InputError(f"{_DAMAGED}: a file's data is not base64. Export it again.") from None
+    return await context.service(Extractions).check(file.name, data, config.limits)
+
+
+def _own_ids(archive: Archive) -> list[str]:
+    return [archive.conversation.id, *(turn.id for turn in archive.turns), *(file.id for file in archive.files)]
+
+
+def _ids(connection: Connection, archive: Archive) -> dict[str, str]:
+    """An agent that holds the history knows messages by their ids, so they change only where they must."""
+    own = _own_ids(archive)
+    if all(map(_ID.fullmatch, own)) and not imports.any_taken(connection, own):
+        return {each: each for each in own}
+    return {**{each: new_id() for each in own}, archive.conversation.id: new_conversation_id()}
+
+
+def _renamed(turn: Turn, conversation_id: str, ids: Mapping[str, str]) -> Turn:
+    files = [file.model_copy(update={"id": ids.get(file.id, file.id)}) for file in turn.input.files]
+    return turn.model_copy(
+        update={
+            "id": ids[turn.id],
+            "conversation_id": conversation_id,
+            "parent_id": None if turn.parent_id is None else ids[turn.parent_id],
+            "input": turn.input.model_copy(update={"files": files}),
+            # Spans find their turn by its trace id, and must not find a copy.
+            "trace_id": secrets.token_hex(16),
+            **({"status": "failed", "error": _UNFINISHED} if turn.status == "running" else {}),
+        }
+    )
+
+
+def _agent(
+    connection: Connection, context: Context, scope: Scope, conversation: ConversationRecord, chosen: str | None
+) -> JsonObject:
+    """With no such agent here, the conversation can still be read."""
+    for known_as in (chosen,) if chosen else (conversation.agent_id, conversation.agent_name):
+        try:
+            entry = context.directory.find(connection, scope, known_as)
+            return {"agent_id": entry.id, "agent_name": entry.name}
+        except NotFoundError:
+            if chosen:
+                raise
+    return {}
