@@ -1,6 +1,7 @@
 """Regular expressions from test files, which must not be able to hang a run."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -40,4 +41,19 @@ def search(pattern: str, text: str, *, ignore_case: bool = False) -> bool:
         flags = regex.IGNORECASE if ignore_case else 0
         return regex.search(pattern, text, flags, timeout=TIMEOUT_S, concurrent=True) is not None
     except TimeoutError:
-        raise UncheckableError(f"The pattern {pattern} was still matching after {TIMEOUT_S} s. Simplify it.") from None
+        raise _too_slow(pattern) from None
+
+
+def without(patterns: Sequence[str], text: str) -> str:
+    import regex
+
+    for pattern in patterns:
+        try:
+            text = regex.sub(pattern, "", text, timeout=TIMEOUT_S)
+        except TimeoutError:
+            raise _too_slow(pattern) from None
+    return text
+
+
+def _too_slow(pattern: str) -> UncheckableError:
+    return UncheckableError(f"The pattern {pattern} was still matching after {TIMEOUT_S} s. Simplify it.")

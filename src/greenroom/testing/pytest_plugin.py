@@ -1,1 +1,26 @@
-"""Runs *.greenroom.yaml files under pytest."""
+"""Runs *.greenroom.yaml under pytest. Every pytest run loads this module, so it imports nothing until it finds one."""
+
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("greenroom")
+    group.addoption("--greenroom-agent", metavar="TARGET", help="takes the place of each test file's own agent")
+    group.addoption("--greenroom-record", action="store_true", help="keep the agent's model calls beside each test")
+    group.addoption("--greenroom-replay", action="store_true", help="answer the agent's model calls from recordings")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "greenroom: a *.greenroom.yaml test file")
+    if config.getoption("greenroom_record") and config.getoption("greenroom_replay"):
+        raise pytest.UsageError("--greenroom-record and --greenroom-replay exclude each other.")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.name.startswith(".") or not file_path.name.lower().endswith((".greenroom.yaml", ".greenroom.yml")):
+        return None
+    from greenroom.testing.pytest_items import GreenroomFile
+
+    return GreenroomFile.from_parent(parent, path=file_path)

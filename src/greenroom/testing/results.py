@@ -11,6 +11,7 @@ from greenroom.core.values import Value
 
 #: `failed` is an assertion that did not hold; `error` is a test that could not run, or could not be decided.
 Outcome: TypeAlias = Literal["passed", "failed", "error"]
+Mode: TypeAlias = Literal["live", "record", "replay"]
 
 OUTCOME_WORDS = {"passed": "passed", "failed": "failed", "error": "could not run", "skipped": "not reached"}
 

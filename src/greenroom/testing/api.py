@@ -1,0 +1,168 @@
+"""The Python API: what test files do, as calls."""
+
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing, nullcontext
+from pathlib import Path
+from typing import Any, Self, TypeAlias, TypedDict, Unpack
+
+from greenroom.core.errors import InputError
+from greenroom.core.turn import Turn
+from greenroom.core.validation import validated
+from greenroom.core.values import Json
+from greenroom.testing import steps
+from greenroom.testing.case import CaseSettings
+from greenroom.testing.dialogue import Dialogue
+from greenroom.testing.expectations import Expectations, given, require
+from greenroom.testing.finding import find_files, load_cases
+from greenroom.testing.local_stage import local_stage
+from greenroom.testing.portal import Portal, entered
+from greenroom.testing.results import Check, Mode, Report
+from greenroom.testing.runner import DEFAULT_JOBS, run_cases
+from greenroom.workspace.workspace import Workspace
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class ChatSettings(TypedDict, total=False):
+    """As at the top of a test file."""
+
+    connection: Mapping[str, Any]
+    mocks: Mapping[str, Any]
+    provider: str
+    app: str
+    user: str
+    state: Mapping[str, Any]
+    model: str
+    system_prompt: str
+    parameters: Mapping[str, Any]
+    tools: Sequence[Mapping[str, Any]]
+    limits: Mapping[str, Any]
+
+
+class SendOptions(TypedDict, total=False):
+    json_input: Json
+    files: Sequence[PathLike]
+    mocks: Mapping[str, Any]
+    #: Without it, a failed turn raises AssertionError.
+    may_fail: bool
+
+
+class RunOptions(TypedDict, total=False):
+    agent: str
+    jobs: int
+    repeat: int
+    mode: Mode
+    #: Where to look for greenroom.yaml. The default is the working directory.
+    folder: PathLike
+
+
+class _Chat(Expectations):
+    def __init__(self, agent: str, *, folder: PathLike | None = None, **settings: Unpack[ChatSettings]) -> None:
+        """`agent` is a name in greenroom.yaml, a URL, module:function, or "demo"."""
+        self._settings = validated(CaseSettings, {"agent": agent, **settings})
+        self._folder = Path(folder or Path.cwd())
+
+    @asynccontextmanager
+    async def _opened(self) -> AsyncIterator[Dialogue]:
+        with closing(Workspace(self._folder)) as workspace:
+            async with local_stage(workspace) as stage:
+                target = await stage.target(self._settings)
+                async with stage.observing(None, target) as observer:
+                    yield Dialogue(stage, target, observer, self._settings.mocks, self._folder)
+
+    async def _send(self, text: str | None, options: SendOptions) -> Check:
+        fields = {**given(text=text), **options, "files": [os.fspath(file) for file in options.get("files", ())]}
+        may_fail = bool(fields.pop("may_fail", False))
+        return await self._dialogue().send(validated(steps.SendUserMessage, fields), may_fail=may_fail)
+
+    async def _answer(self, answer: str | Sequence[Mapping[str, Any]], may_fail: bool) -> Check:
+        step = validated(steps.SendAnswer, {"text" if isinstance(answer, str) else "calls": answer})
+        return await self._dialogue().send(step, may_fail=may_fail)
+
+    async def _judge(self, rubric: str, judge: str | None) -> Check:
+        step = validated(steps.ExpectJudge, given(rubric=rubric, judge=judge))
+        return await self._dialogue(with_turn=True).expect(step)
+
+
+class AsyncChat(_Chat):
+    """One conversation with an agent. Use it in `async with`."""
+
+    async def __aenter__(self) -> Self:
+        self._stack = AsyncExitStack()
+        self._open = await self._stack.enter_async_context(self._opened())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    async def send(self, text: str | None = None, **options: Unpack[SendOptions]) -> Turn:
+        __tracebackhide__ = True
+        require(await self._send(text, options))
+        return self.turns[-1]
+
+    async def answer(self, answer: str | Sequence[Mapping[str, Any]], *, may_fail: bool = False) -> Turn:
+        """Answers a pause with "yes", "no" or text, or open calls with [{"tool": ..., "result": ...}]."""
+        __tracebackhide__ = True
+        require(await self._answer(answer, may_fail))
+        return self.turns[-1]
+
+    async def expect_judge(self, rubric: str, *, judge: str | None = None) -> None:
+        __tracebackhide__ = True
+        require(await self._judge(rubric, judge))
+
+
+class Chat(_Chat):
+    """One conversation with an agent. Use it in `with`."""
+
+    _portal: Portal
+
+    def __enter__(self) -> Self:
+        self._stack = ExitStack()
+        self._portal, self._open = self._stack.enter_context(entered(self._opened))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def send(self, text: str | None = None, **options: Unpack[SendOptions]) -> Turn:
+        __tracebackhide__ = True
+        require(self._loop().call(self._send(text, options)))
+        return self.turns[-1]
+
+    def answer(self, answer: str | Sequence[Mapping[str, Any]], *, may_fail: bool = False) -> Turn:
+        """Answers a pause with "yes", "no" or text, or open calls with [{"tool": ..., "result": ...}]."""
+        __tracebackhide__ = True
+        require(self._loop().call(self._answer(answer, may_fail)))
+        return self.turns[-1]
+
+    def expect_judge(self, rubric: str, *, judge: str | None = None) -> None:
+        __tracebackhide__ = True
+        require(self._loop().call(self._judge(rubric, judge)))
+
+    def _loop(self) -> Portal:
+        self._dialogue()
+        return self._portal
+
+
+async def run_tests_async(*paths: PathLike, **options: Unpack[RunOptions]) -> Report:
+    """What `greenroom test` does, without printing. A bad file raises InputError; a failed test is in the report."""
+    folder = Path(options.get("folder") or Path.cwd())
+    jobs, repeat, mode = options.get("jobs", DEFAULT_JOBS), options.get("repeat", 1), options.get("mode", "live")
+    if unknown := options.keys() - RunOptions.__annotations__.keys():
+        raise TypeError(f"run_tests takes no option {unknown.pop()!r}")
+    if min(jobs, repeat) < 1 or mode not in ("live", "record", "replay"):
+        raise InputError('jobs and repeat must be at least 1, and mode one of "live", "record" and "replay".')
+    with closing(Workspace(folder)) as workspace:
+        files = find_files([folder / path for path in paths] or [folder])
+        cases = load_cases(files, workspace.folder, workspace.config.strict().limits.nesting_depth)
+        async with local_stage(workspace, options.get("agent"), mode) as stage:
+            await stage.prepare(cases)
+            await stage.start_agents()
+            return await run_cases(stage, cases, jobs, repeat, lambda _: None)
+
+
+def run_tests(*paths: PathLike, **options: Unpack[RunOptions]) -> Report:
+    """What `greenroom test` does, without printing. A bad file raises InputError; a failed test is in the report."""
+    with entered(nullcontext) as (portal, _):
+        return portal.call(run_tests_async(*paths, **options))

@@ -1,0 +1,77 @@
+"""A test file as a pytest item."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from greenroom.core.errors import InputError, StorageError
+from greenroom.core.terminal import printable
+from greenroom.project.config import project_folder
+from greenroom.testing.case import Case
+from greenroom.testing.finding import load_case
+from greenroom.testing.local_stage import LocalStage, local_stage
+from greenroom.testing.portal import Portal, entered
+from greenroom.testing.reports.text import failure_text
+from greenroom.testing.results import Mode
+from greenroom.testing.runner import run_case
+from greenroom.workspace.workspace import Workspace
+
+_STAGES = pytest.StashKey[dict[Path, tuple[Portal, LocalStage]]]()
+
+
+class GreenroomFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        workspace = Workspace(project_folder(self.path.parent.resolve()))
+        if not workspace.config.path.exists():
+            workspace = Workspace(self.config.invocation_params.dir)
+        try:
+            depth = workspace.config.strict().limits.nesting_depth
+            case = load_case(self.path.parent.resolve() / self.path.name, workspace.folder, depth)
+        except InputError as error:
+            raise self.CollectError(printable(str(error))) from None
+        name = printable(" ".join(case.name.split()))
+        yield GreenroomItem.from_parent(self, name=name, case=case, folder=workspace.folder)
+
+
+class GreenroomItem(pytest.Item):
+    def __init__(self, *, case: Case, folder: Path, **others: Any) -> None:
+        super().__init__(**others)
+        self.case = case
+        self.folder = folder
+        self.add_marker("greenroom")
+
+    def runtest(self) -> None:
+        try:
+            portal, stage = self._stage()
+            result = portal.call(run_case(stage, self.case))
+            problem = None if result.status == "passed" else failure_text(result)
+        except (InputError, StorageError) as error:
+            problem = printable(str(error))
+        if problem:
+            pytest.fail(problem, pytrace=False)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        return str(excinfo.value) if excinfo.errisinstance(pytest.fail.Exception) else super().repr_failure(excinfo)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+    def _stage(self) -> tuple[Portal, LocalStage]:
+        """One for each project and the whole session, so an agent's command starts once."""
+        stages = self.config.stash.setdefault(_STAGES, {})
+        if self.folder not in stages:
+            option = self.config.option
+            mode: Mode = "record" if option.greenroom_record else "replay" if option.greenroom_replay else "live"
+            stack = ExitStack()
+            self.config.add_cleanup(stack.close)
+            workspace = stack.enter_context(closing(Workspace(self.folder)))
+            portal, stage = stack.enter_context(entered(lambda: local_stage(workspace, option.greenroom_agent, mode)))
+            stages[self.folder] = portal, stage
+            items = [item for item in self.session.items if isinstance(item, GreenroomItem)]
+            # Each test reports its own problem when it runs.
+            with suppress(InputError):
+                portal.call(stage.prepare([item.case for item in items if item.folder == self.folder]))
+        return stages[self.folder]

@@ -1,0 +1,125 @@
+"""One HTML file that needs nothing else. It has no script, and all that an agent wrote is escaped."""
+
+import difflib
+import html
+import json
+import re
+from importlib.resources import files
+
+from greenroom.core.terminal import printable
+from greenroom.core.turn import Step, Turn
+from greenroom.core.values import Json
+from greenroom.testing.checks import call_text
+from greenroom.testing.matching import shown
+from greenroom.testing.results import OUTCOME_WORDS, CaseResult, Report, StepResult, duration
+
+_ORDER = ("failed", "error", "passed")
+_MOST_WORDS_TO_COMPARE = 2000
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Greenroom: {summary}</title>
+<style>{style}</style>
+<header><h1 class="{status}">{summary}</h1><small>Greenroom test run, {started} UTC</small></header>
+<main>
+{cases}
+</main>
+</html>
+"""
+
+
+def html_page(report: Report) -> str:
+    rates = report.pass_rates
+    cases = sorted(report.cases, key=lambda case: _ORDER.index(case.status))
+    return _PAGE.format(
+        summary=_text(report.summary),
+        status="passed" if report.passed else "failed",
+        started=_text(report.started_at[:19].replace("T", " ")),
+        style=files(__package__).joinpath("page.css").read_text(encoding="utf-8"),
+        cases="\n".join(_case(case, *rates[case.path]) for case in cases),
+    )
+
+
+def _text(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _status(status: str) -> str:
+    return f'<b class="{status}">{OUTCOME_WORDS[status].capitalize()}</b>'
+
+
+def _case(case: CaseResult, passed: int, attempts: int) -> str:
+    rate = f", run {case.attempt}; {passed} of {attempts} passed" if attempts > 1 else ""
+    about = _text(f"{case.path}, {case.agent}, {duration(case.duration_ms)}{rate}")
+    return (
+        f"<details{'' if case.status == 'passed' else ' open'}>"
+        f"<summary>{_status(case.status)} <b>{_text(case.name)}</b> <small>{about}</small></summary>"
+        f"<ol>{''.join(_step(step, case) for step in case.steps)}</ol></details>"
+    )
+
+
+def _step(step: StepResult, case: CaseResult) -> str:
+    line = f" <small>line {step.line}</small>" if step.line else ""
+    pieces = [f"{_status(step.status)} <code>{_text(step.kind)}</code> {_text(step.title)}{line}"]
+    if step.message:
+        pieces.append(f"<p>{_text(step.message)}</p>")
+    if step.expected is not None and step.actual is not None:
+        expected, actual = _marked(step.expected, step.actual)
+        pieces.append(
+            f'<div class="pair"><div><small>Expected</small><pre>{expected}</pre></div>'
+            f'<div class="actual"><small>Actual</small><pre>{actual}</pre></div></div>'
+        )
+    if step.diff:
+        kinds = {"+": "added", "-": "removed"}
+        lines = (f'<span class="{kinds.get(each[:1], "")}">{_text(each)}</span>\n' for each in step.diff.splitlines())
+        pieces.append(f"<pre>{''.join(lines)}</pre>")
+    if step.kind.startswith("send_") and step.turn is not None:
+        pieces.append(_turn(case.turns[step.turn]))
+    return f"<li>{''.join(pieces)}</li>"
+
+
+def _marked(expected: str, actual: str) -> tuple[str, str]:
+    """Both escaped, with the words that differ marked where the two are alike enough for that to help."""
+    sides = [re.findall(r"\w+|\W", printable(text)) for text in (expected, actual)]
+    if max(map(len, sides)) > _MOST_WORDS_TO_COMPARE:
+        return _text(expected), _text(actual)
+    matcher = difflib.SequenceMatcher(None, *sides)
+    if matcher.ratio() < 0.5:
+        return _text(expected), _text(actual)
+    marked = ["", ""]
+    for kind, *ends in matcher.get_opcodes():
+        for side in (0, 1):
+            piece = html.escape("".join(sides[side][ends[2 * side] : ends[2 * side + 1]]))
+            marked[side] += piece if kind == "equal" or not piece else f"<mark>{piece}</mark>"
+    return marked[0], marked[1]
+
+
+def _turn(turn: Turn) -> str:
+    pieces = []
+    for call in turn.tool_calls:
+        outcome = f"error: {call.error}" if call.error is not None else shown(call.result)
+        pieces.append(f"<p><code>{_text(call_text(call.name, call.arguments))} &rarr; {_text(outcome)}</code></p>")
+    pieces.append(f"<p>{_text(turn.text)}</p>")
+    steps = "".join(map(_trace_step, turn.steps))
+    pieces.append(f"<details><summary><small>{_text(_figures(turn))}. Trace</small></summary>{steps}</details>")
+    return f'<div class="turn">{"".join(pieces)}</div>'
+
+
+def _figures(turn: Turn) -> str:
+    counts = (turn.usage.input_tokens, turn.usage.output_tokens) if turn.usage else (None, None)
+    tokens = "tokens unknown" if None in counts else "{} tokens in, {} out".format(*counts)
+    cost = "cost unknown" if turn.cost_usd is None else f"${turn.cost_usd:.6f}"
+    return f"{'time unknown' if turn.latency_ms is None else duration(turn.latency_ms)}, {tokens}, {cost}"
+
+
+def _trace_step(step: Step) -> str:
+    values: dict[str, Json] = {"Request": step.request, "Response": step.response, "Error": step.error}
+    blocks = "".join(
+        f"<small>{label}</small><pre>{_text(json.dumps(value, ensure_ascii=False, indent=2))}</pre>"
+        for label, value in values.items()
+        if value is not None
+    )
+    time = "" if step.duration_ms is None else f", {duration(step.duration_ms)}"
+    return f"<details><summary>{_text(step.name)} <small>{step.kind}{time}</small></summary>{blocks}</details>"
