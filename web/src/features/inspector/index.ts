@@ -1,11 +1,4 @@
-export function Inspector() {
-  return null;
-}
-
-export function TurnInspector(_: { turn: unknown }) {
-  return null;
-}
-
-export function AgentExitNotice() {
-  return null;
-}
+export const Inspector = () => null;
+export const TurnInspector = (_: { turn: unknown }) => null;
+export const AgentExitNotice = () => null;
+export const WorkerConsole = () => null;

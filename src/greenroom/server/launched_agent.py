@@ -1,0 +1,82 @@
+"""The command that `greenroom run` started. No route can name another."""
+
+import asyncio
+import secrets
+import sys
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from greenroom.core.agent import Tap, Target
+from greenroom.core.errors import NotFoundError
+from greenroom.core.terminal import printable
+from greenroom.core.values import Value
+from greenroom.server.context import Context
+from greenroom.tracing import environment
+from greenroom.tracing.inlet import Secrets
+from greenroom.tracing.process import AgentProcess, OutputLine, describe_exit
+from greenroom.tracing.upstream import KEY_PREFIX
+
+
+class ProcessRecord(Value):
+    command: str
+    exit_status: int | None = Field(description="Null while it runs; negative for the signal that ended it.")
+    output: list[OutputLine]
+
+
+class LaunchedAgent:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._process: AgentProcess | None = None
+        self._command: str | Sequence[str] = ()
+        self._folder: str | None = None
+        self._restarting = asyncio.Lock()
+        #: It stands for every agent of this machine, since the command may serve any address.
+        self.key = KEY_PREFIX + secrets.token_urlsafe(24)
+        self.secrets = Secrets({self.key: "TAP_KEY"})
+        self.upstreams = Tap()
+        self.agent_id: str | None = None
+
+    def opens(self, key: str) -> bool:
+        return self._process is not None and secrets.compare_digest(key.encode(), self.key.encode())
+
+    def start(self, command: str | Sequence[str], folder: str | None, agent: tuple[str, Target] | None) -> None:
+        inherited = environment.inherited(folder)
+        self._command, self._folder, self.agent_id = command, folder, agent[0] if agent else None
+        self.upstreams = environment.upstreams_of(agent[1].agent.tap if agent else None, inherited)
+        self.secrets.known |= environment.secrets_in(inherited)
+        if agent:
+            self.secrets.know(agent[1])
+        self._spawn()
+
+    def record(self, lines: int) -> ProcessRecord | None:
+        if (process := self._process) is None:
+            return None
+        return ProcessRecord(command=process.command, exit_status=process.exit_status, output=process.output(lines))
+
+    async def restart(self) -> None:
+        if self._process is None:
+            raise NotFoundError("Greenroom started no agent. Start one with `greenroom run -- COMMAND`.")
+        async with self._restarting:
+            await self.close()
+            self._spawn()
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.stop()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self.stop)
+
+    def _spawn(self) -> None:
+        variables = environment.traced_environment(f"{self._context.launch.url}/tap/{self.key}")
+        self._process = AgentProcess(self._command, variables, self._folder, self.secrets, _echo, _report_exit)
+
+
+def _echo(line: str) -> None:
+    sys.stdout.write(f"agent | {printable(line)}\n")
+    sys.stdout.flush()
+
+
+def _report_exit(status: int) -> None:
+    print(f"The agent's command {describe_exit(status)}. Restart it from the page, or press Ctrl+C.", flush=True)

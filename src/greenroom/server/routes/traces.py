@@ -1,0 +1,87 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+from starlette.types import Receive, Scope, Send
+
+from greenroom.core.errors import NotFoundError
+from greenroom.core.turn import Step
+from greenroom.core.values import Value
+from greenroom.server.auth import Admin, Caller, Member
+from greenroom.server.context import Context, Shared
+from greenroom.server.launched_agent import LaunchedAgent, ProcessRecord
+from greenroom.server.schemas import Page
+from greenroom.server.traced import tap_url
+from greenroom.server.turn_views import as_of_now
+from greenroom.store import traces, turns
+
+router = APIRouter(tags=["tracing"])
+root = APIRouter()
+
+
+class _Tracing:
+    """An object, so that the router hands it the raw request."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        from greenroom.server.inlets import Inlets
+
+        context: Context = scope["app"].state.context
+        await context.service(Inlets).app(scope, receive, send)
+
+
+for _path in ("/v1/traces", "/tap/{rest:path}"):
+    root.add_route(_path, _Tracing(), ["GET", "POST", "PUT", "PATCH", "DELETE"], include_in_schema=False)  # type: ignore[arg-type]
+
+
+class TracingAddress(Value):
+    url: str = Field(description="The agent's OTEL_EXPORTER_OTLP_ENDPOINT, and once `tap` is set its model base URL.")
+
+
+class LaunchedProcess(Value):
+    process: ProcessRecord | None = Field(description="Null unless `greenroom run` started one.")
+
+
+@router.get("/turns/{turn_id}/steps/{step_id}")
+async def get_step(turn_id: str, step_id: str, caller: Caller, context: Shared) -> Step:
+    """One step whole. A brief turn leaves out each step's request, response and attributes."""
+    (turn,) = await as_of_now(context, [await context.database.read(turns.get, caller, turn_id)])
+    if step := next((step for step in turn.steps if step.id == step_id), None):
+        return step
+    raise NotFoundError("This turn has no such step. It may have been joined with another: choose it again.")
+
+
+@router.get("/agents/{agent_id}/tracing")
+async def get_tracing_address(agent_id: str, caller: Member, context: Shared) -> TracingAddress:
+    entry = await context.database.read(context.directory.find, caller, agent_id)
+    return TracingAddress(url=await tap_url(context, caller.team_id, entry.id))
+
+
+@router.get("/unassigned-calls")
+async def list_unassigned_calls(caller: Admin, context: Shared) -> Page[traces.UnassignedCall]:
+    """Tapped model calls that could not be placed in a turn: the latest hundred, newest first, brief."""
+    return Page(items=await context.database.read(traces.unassigned, caller))
+
+
+@router.get("/unassigned-calls/{step_id}")
+async def get_unassigned_call(step_id: str, caller: Admin, context: Shared) -> Step:
+    return await context.database.read(traces.unassigned_step, caller, step_id)
+
+
+@router.delete("/unassigned-calls", status_code=204)
+async def clear_unassigned_calls(caller: Admin, context: Shared) -> None:
+    await context.database.write(traces.clear_unassigned, caller)
+
+
+@router.get("/agent-process")
+async def get_agent_process(
+    caller: Caller, context: Shared, lines: Annotated[int, Query(gt=0)] = 500
+) -> LaunchedProcess:
+    """The command that `greenroom run` started, with its latest output."""
+    return LaunchedProcess(process=context.service(LaunchedAgent).record(lines) if caller.is_local else None)
+
+
+@router.post("/agent-process/restart", status_code=204)
+async def restart_agent_process(caller: Member, context: Shared) -> None:
+    if not caller.is_local:
+        raise NotFoundError("A team server starts no agents.")
+    await context.service(LaunchedAgent).restart()

@@ -1,0 +1,50 @@
+"""The OTLP receiver and the model tap, as one ASGI app. Both the server and `greenroom test` serve it."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from greenroom.core.errors import InputError, StorageError
+from greenroom.tracing.asgi import Call, Message, Receive, Refusal, Send
+from greenroom.tracing.inlet import Inlet
+
+_TAP = re.compile(r"/tap/([^/]+)(/.*)?$", re.DOTALL)
+_OTHER_SIGNALS = ("/v1/metrics", "/v1/logs")
+
+
+class TracingApp:
+    """Serves `/v1/traces`, with the key as a bearer token, and everything under `/tap/KEY`."""
+
+    def __init__(self, open_inlet: Callable[[str, bool], Awaitable[Inlet | None]]) -> None:
+        """`open_inlet` gets the key, and whether it came as a bearer token."""
+        self._open_inlet = open_inlet
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        call = Call(scope, receive, send)
+        try:
+            await self._route(call)
+        except Refusal as refusal:
+            await call.refuse(refusal)
+        except (InputError, StorageError) as error:
+            await call.refuse(Refusal(503 if isinstance(error, StorageError) else 422, str(error)))
+
+    async def _route(self, call: Call) -> None:
+        if tapped := _TAP.search(call.path):
+            inlet, path = await self._open_inlet(tapped[1], False), tapped[2] or "/"
+            if inlet is None:
+                raise Refusal(404, "No agent has this tap address. Copy it again from Greenroom's inspector.")
+        else:
+            key = call.headers.get("authorization", "").partition(" ")[2].strip()
+            inlet, path = await self._open_inlet(key, True), "/v1/traces"
+            if inlet is None:
+                raise Refusal(401, "Send the last part of the agent's tap address as Authorization: Bearer.")
+        if path == "/v1/traces":
+            from greenroom.tracing.receiver import receive_spans
+
+            await receive_spans(call, inlet)
+        elif path in _OTHER_SIGNALS:
+            # One variable points all of OpenTelemetry here. These are not for the model's provider to see.
+            await call.answer(200, "application/x-protobuf", b"")
+        else:
+            from greenroom.tracing.tap import tap
+
+            await tap(call, inlet, path)

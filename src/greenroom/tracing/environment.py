@@ -1,0 +1,69 @@
+"""The environment that points an agent's model clients and its OpenTelemetry exporter at Greenroom."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from greenroom.core import credentials
+from greenroom.core.agent import Tap
+from greenroom.tracing.upstream import is_tap_address
+
+# The SDKs read the first of each; LangChain, LlamaIndex and LiteLLM the others.
+_BASE_URLS = {
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+    "anthropic": ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"),
+}
+_PROVIDERS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_UNLESS_SET = {
+    "OTEL_TRACES_EXPORTER": "otlp",
+    "OTEL_BSP_SCHEDULE_DELAY": "200",
+    "OTEL_SEMCONV_STABILITY_OPT_IN": "gen_ai_latest_experimental",
+    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
+    "PYTHONUNBUFFERED": "1",
+}
+# These open every conversation and every stored secret.
+_WITHHELD = ("GREENROOM_TOKEN", "GREENROOM_SECRET_KEY", "GREENROOM_DATABASE_URL")
+_DOTENV_LINE = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
+_SHORTEST_KEY = 12
+
+
+def inherited(folder: str | None) -> dict[str, str]:
+    """What the agent would see without Greenroom. Variables that are set win over its `.env`, as in dotenv."""
+    dotenv = {}
+    with suppress(OSError):
+        dotenv = dict(_DOTENV_LINE.findall(Path(folder or ".", ".env").read_text("utf-8-sig", "replace")))
+    return {**dotenv, **os.environ}
+
+
+def upstreams_of(configured: Tap | None, variables: Mapping[str, str]) -> Tap:
+    """Where the agent would have called, so that its key goes to no other provider."""
+    found = {}
+    for provider, names in _BASE_URLS.items():
+        choices = [getattr(configured, provider, None), *map(variables.get, names)]
+        found[provider] = next((url for url in choices if url and not is_tap_address(url)), _PROVIDERS[provider])
+    return Tap(**found)
+
+
+def secrets_in(variables: Mapping[str, str]) -> dict[str, str]:
+    """Paths, as in PWD and SSH_AUTH_SOCK, have such names too."""
+    return {
+        value: name
+        for name, value in variables.items()
+        if credentials.is_credential_name(name) and len(value) >= _SHORTEST_KEY and not Path(value).is_absolute()
+    }
+
+
+def traced_environment(tap_url: str) -> dict[str, str]:
+    direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
+    return {
+        **_UNLESS_SET,
+        **{name: value for name, value in os.environ.items() if name not in _WITHHELD},
+        **{name: tap_url for names in _BASE_URLS.values() for name in names},
+        "OTEL_EXPORTER_OTLP_ENDPOINT": tap_url,
+        "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{tap_url}/v1/traces",
+        **dict.fromkeys(("OTEL_EXPORTER_OTLP_PROTOCOL", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), "http/protobuf"),
+        # A proxy cannot reach this machine's loopback. A lone * is a wildcard only while it stands alone.
+        **dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if direct.startswith("*,1") else direct),
+    }

@@ -1,0 +1,207 @@
+"""Joins what the protocol, the tap and spans each saw of a turn into one tree, with everything counted once.
+
+It never reads a request or a response, so a brief turn merges into the same tree as a whole one.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from greenroom.core.turn import Step, Turn
+from greenroom.core.values import JsonObject, timestamp
+from greenroom.tracing.placing import seconds
+
+# A span is timed inside the agent and the tap outside it, perhaps by another clock.
+_SLACK_S = 0.05
+_FACTS = ("request", "response", "error", "call_id", "model", "usage", "cost_usd", "state")
+
+
+def with_traced(turn: Turn, traced: Iterable[Step]) -> Turn:
+    """Steps that the protocol reported keep their ids, since the chat's parts point at them."""
+    own = {step.id for step in turn.steps}
+    added = sorted((step for step in traced if step.id not in own), key=lambda step: step.started_at)
+    if not added:
+        return turn
+    tree = _Tree([*turn.steps, *added], turn.steps[0].id if turn.steps else None)
+    tree.time_tapped_tools()
+    tree.join_nested_models()
+    totals = _totals(turn, tree.counted("tap")) | _totals(turn, tree.counted("span"), unless=tree.counted("tap"))
+    tree.join_tapped_with_spans()
+    tree.join_with_protocol()
+    tree.nest_tapped()
+    return turn.model_copy(update={"steps": tree.finished(), **totals})
+
+
+def _totals(turn: Turn, calls: Sequence[Step], unless: Sequence[Step] = ()) -> JsonObject:
+    """Usage comes from one source: the protocol, else the tap, else spans."""
+    used = [call.usage for call in calls if call.usage]
+    if not used or any(call.usage for call in unless):
+        return {}
+    totals: JsonObject = {} if turn.usage else {"usage": sum(used[1:], used[0])}
+    # A call that failed before it used anything cost nothing; any other of unknown cost makes the total unknown.
+    costs = [call.cost_usd for call in calls if call.usage or not call.error]
+    if turn.cost_usd is None and None not in costs:
+        totals |= {"cost_usd": round(sum(cost or 0 for cost in costs), 12), "cost_source": "price_table"}
+    return totals
+
+
+class _Tree:
+    def __init__(self, steps: Sequence[Step], root_id: str | None) -> None:
+        self._steps = {step.id: step for step in steps}
+        self._reported = {step.id for step in steps if step.source == "protocol"}
+        self._root_id = root_id
+        self._joined_into: dict[str, str] = {}
+
+    def counted(self, source: str) -> list[Step]:
+        """A model span around others repeats their tokens."""
+        calls = self._of("model", source)
+        outer: set[str] = set()
+        for call in calls:
+            parent = self._parent(call) if call.usage else None
+            while parent and parent.id not in outer:
+                outer.add(parent.id)
+                parent = self._parent(parent)
+        return [call for call in calls if call.id not in outer]
+
+    def time_tapped_tools(self) -> None:
+        """The tap learns of a tool from the request that carries its result, so it ran since the call before."""
+        ends = sorted(_interval(call)[1] for call in self._of("model", "tap"))
+        for tool in self._of("tool", "tap"):
+            ended = seconds(tool.started_at)
+            began = max((end for end in ends if end <= ended), default=ended)
+            self._change(tool, started_at=timestamp(began), duration_ms=round((ended - began) * 1000, 1))
+
+    def join_nested_models(self) -> None:
+        """A framework and its model client often both trace the same call."""
+        inner: dict[str, list[Step]] = defaultdict(list)
+        for call in self._of("model", "span"):
+            if (parent := self._parent(call)) and parent.kind == "model" and parent.source == "span":
+                inner[parent.id].append(call)
+        for outer_id, calls in inner.items():
+            outer = self._find(outer_id)
+            if outer and len(calls) == 1 and outer.id != calls[0].id:
+                self._join(outer, calls[0], facts=calls[0], place=outer)
+
+    def join_tapped_with_spans(self) -> None:
+        spans = {span.id: _interval(span) for span in self._of("model", "span")}
+        for call in self._of("model", "tap"):
+            start, end = _interval(call)
+            around = [
+                (abs(start - first) + abs(end - last), span_id)
+                for span_id, (first, last) in spans.items()
+                if first - _SLACK_S <= start <= last and _tokens(self._steps[span_id]) in (None, _tokens(call))
+            ]
+            # A call that failed and was tried again inside one span stays a step of its own.
+            if around and not call.error and call.duration_ms is not None:
+                span = self._steps[call.parent_id if call.parent_id in spans else min(around)[1]]
+                del spans[span.id]
+                self._join(call, span, facts=call, place=span)
+        for key in (_call_id, _name):
+            for tapped, span in _pairs(self._of("tool", "tap"), self._of("tool", "span"), key):
+                self._join(span, tapped, facts=span, place=span)
+
+    def join_with_protocol(self) -> None:
+        matches: list[tuple[str, Callable[[Step], Hashable]]]
+        matches = [("tool", _call_id), ("tool", _name), ("agent", _name), ("model", _tokens)]
+        taken = {self._root_id}
+        for kind, key in matches:
+            steps = self._of(kind)
+            reported = [step for step in steps if step.id in self._reported and step.id not in taken]
+            for own, traced in _pairs(reported, [step for step in steps if step.id not in self._reported], key):
+                taken.add(own.id)
+                facts = traced if kind == "model" else own
+                self._join(own, traced, facts=facts, place=traced if traced.parent_id else own)
+
+    def nest_tapped(self) -> None:
+        """A tapped call that names no parent goes under the shortest step that it happened within."""
+        holders = sorted(
+            ((_interval(step), step.id) for step in self._steps.values() if self._holds_calls(step)),
+            key=lambda holder: (holder[0][1] - holder[0][0], -holder[0][0]),
+        )
+        for step in list(self._steps.values()):
+            if step.source == "tap" and step.id not in self._reported and self._parent(step) is None:
+                start = seconds(step.started_at)
+                self._change(step, parent_id=next((i for (first, last), i in holders if first <= start <= last), None))
+
+    def finished(self) -> list[Step]:
+        """Oldest first. A step whose parent has not arrived, or that is its own ancestor, hangs on the root."""
+        parents = {step.id: (p.id if (p := self._parent(step)) else self._root_id) for step in self._steps.values()}
+        if self._root_id:
+            parents[self._root_id] = None
+        rooted: set[str] = set()
+        for start in self._steps:
+            path: set[str] = set()
+            at: str | None = start
+            while at and at not in rooted:
+                path.add(at)
+                if parents[at] in path:
+                    parents[at] = self._root_id
+                at = parents[at]
+            rooted |= path
+        steps = sorted(self._steps.values(), key=lambda step: (step.id != self._root_id, step.started_at))
+        return [s if s.parent_id == parents[s.id] else s.model_copy(update={"parent_id": parents[s.id]}) for s in steps]
+
+    def _holds_calls(self, step: Step) -> bool:
+        # An agent that speaks a model's protocol is itself shown as a model step.
+        return step.kind == "agent" or (step.kind, step.source) in (("tool", "span"), ("model", "protocol"))
+
+    def _of(self, kind: str, source: str | None = None) -> list[Step]:
+        return [step for step in self._steps.values() if step.kind == kind and source in (None, step.source)]
+
+    def _find(self, step_id: str | None) -> Step | None:
+        while step_id in self._joined_into:
+            step_id = self._joined_into[step_id]
+        return self._steps.get(step_id or "")
+
+    def _parent(self, step: Step) -> Step | None:
+        return self._find(step.parent_id)
+
+    def _change(self, step: Step, **fields: object) -> None:
+        self._steps[step.id] = step.model_copy(update=fields)
+
+    def _join(self, kept: Step, gone: Step, *, facts: Step, place: Step) -> None:
+        other = gone if facts is kept else kept
+        known = {name: v if (v := getattr(facts, name)) is not None else getattr(other, name) for name in _FACTS}
+        self._change(
+            kept,
+            **known,
+            attributes={**(other.attributes or {}), **(facts.attributes or {})} or None,
+            source=facts.source,
+            name=facts.name or other.name,
+            parent_id=place.parent_id,
+            started_at=place.started_at,
+            duration_ms=place.duration_ms,
+        )
+        del self._steps[gone.id]
+        self._joined_into[gone.id] = kept.id
+
+
+def _pairs(ones: Sequence[Step], others: Sequence[Step], key: Callable[[Step], Hashable]) -> list[tuple[Step, Step]]:
+    """Those with equal keys, in order. Two different call ids are never the same call."""
+    waiting: dict[Hashable, deque[Step]] = defaultdict(deque)
+    for other in others:
+        waiting[key(other)].append(other)
+    pairs = []
+    for one in ones:
+        queue = waiting[key(one)]
+        match = next((o for o in queue if not (one.call_id and o.call_id) or one.call_id == o.call_id), None)
+        if key(one) and match:
+            queue.remove(match)
+            pairs.append((one, match))
+    return pairs
+
+
+def _call_id(step: Step) -> str | None:
+    return step.call_id
+
+
+def _name(step: Step) -> str:
+    return step.name
+
+
+def _tokens(step: Step) -> tuple[int | None, int | None] | None:
+    return (step.usage.input_tokens, step.usage.output_tokens) if step.usage else None
+
+
+def _interval(step: Step) -> tuple[float, float]:
+    start = seconds(step.started_at)
+    return start, float("inf") if step.duration_ms is None else start + step.duration_ms / 1000

@@ -1,0 +1,36 @@
+"""Takes an OTLP export and puts its spans in their turns. Spans that belong to no turn are dropped."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+
+from greenroom.core.turn import Step
+from greenroom.tracing.asgi import Call, Refusal
+from greenroom.tracing.conventions import step_of
+from greenroom.tracing.inlet import Inlet, Traced
+from greenroom.tracing.otlp import LARGEST_EXPORT, Span, read_export
+from greenroom.tracing.placing import Candidate, place_spans
+
+
+async def receive_spans(call: Call, inlet: Inlet) -> None:
+    if call.method != "POST":
+        raise Refusal(405, "Send OTLP with POST.")
+    body = await call.body(LARGEST_EXPORT, "Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE.")
+    encoding = call.headers.get("content-encoding", "").strip().lower()
+    if spans := await asyncio.to_thread(read_export, body, call.media_type, encoding):
+        since = min(span.start_ns for span in spans) / 1e9
+        turns = await inlet.ledger.candidates({span.trace_id for span in spans}, since)
+        await inlet.ledger.add(await asyncio.to_thread(_placed, spans, turns, inlet) if turns else [])
+    await call.answer(200, call.media_type, b"{}" if call.media_type == "application/json" else b"")
+
+
+def _placed(spans: Sequence[Span], turns: Sequence[Candidate], inlet: Inlet) -> list[Traced]:
+    redactor = inlet.secrets.redactor()
+    traces: dict[str, list[Step]] = defaultdict(list)
+    for span in spans:
+        traces[span.trace_id].append(step_of(span, redactor))
+    traced = []
+    for trace_id, steps in traces.items():
+        places = place_spans(trace_id, steps, turns, shared=inlet.shared)
+        traced += [Traced(places[step.id], step, trace_id) for step in steps if step.id in places]
+    return traced

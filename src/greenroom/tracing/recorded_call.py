@@ -1,0 +1,42 @@
+"""One request to a model's provider and its answer, in a form that reads well in a review. No header is kept."""
+
+import base64
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from greenroom.core import jsontext
+from greenroom.core.values import Json
+
+_AFTER_EVENT = re.compile(r"(?<=\n\n)|(?<=\r\n\r\n)")
+
+
+@dataclass(frozen=True)
+class RecordedCall:
+    provider: str
+    route: str
+    request: Json = None
+    status: int = 200
+    content_type: str = "application/json"
+    #: How `body` spells the answer: a JSON value, a list of server-sent events, text, or base64.
+    form: Literal["json", "events", "text", "base64"] = "json"
+    body: Json = None
+
+    def answered(self, status: int, content_type: str, data: bytes) -> "RecordedCall":
+        call = replace(self, status=status, content_type=content_type)
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            return replace(call, form="base64", body=base64.b64encode(data).decode())
+        if "event-stream" in content_type:
+            return replace(call, form="events", body=[event for event in _AFTER_EVENT.split(text) if event])
+        if jsontext.is_json(text):
+            return replace(call, form="json", body=jsontext.loads(text))
+        return replace(call, form="text", body=text)
+
+    def pieces(self) -> list[bytes]:
+        if self.form == "base64":
+            return [base64.b64decode(self.body)]
+        if self.form == "events":
+            return [str(event).encode() for event in self.body]
+        return [(jsontext.dumps(self.body) if self.form == "json" else str(self.body)).encode()]

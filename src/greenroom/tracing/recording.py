@@ -1,0 +1,155 @@
+"""A test's recorded model calls: a JSON file, in which replay looks a request up by its content."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import regex
+from pydantic import TypeAdapter
+
+from greenroom.core import jsontext
+from greenroom.core.errors import InputError
+from greenroom.core.values import Json
+from greenroom.tracing.recorded_call import RecordedCall
+
+VERSION = 1
+_DIFF_LINES = 60
+_DIFF_WIDTH = 240
+_PATTERN_TIMEOUT_S = 2
+
+
+def check_pattern(pattern: str) -> None:
+    if pattern.startswith("$."):
+        return
+    try:
+        regex.compile(pattern)
+    except regex.error as error:
+        raise InputError(
+            f'"{pattern}" is not a regular expression: {error}. To leave out a field, write it like $.metadata.id.'
+        ) from None
+
+
+class Recording:
+    def __init__(self, calls: Sequence[RecordedCall] = (), *, ignore: Sequence[str] = ()) -> None:
+        """`ignore` holds regular expressions for text that varies, and `$.paths` of fields that do."""
+        for pattern in ignore:
+            check_pattern(pattern)
+        self.calls = list(calls)
+        self._texts = [regex.compile(pattern) for pattern in ignore if not pattern.startswith("$.")]
+        self._fields = [_field_pattern(pattern) for pattern in ignore if pattern.startswith("$.")]
+        self._outlines: list[list[str]] = []
+        self._played: set[int] = set()
+
+    def __len__(self) -> int:
+        return len(self.calls)
+
+    def __bool__(self) -> bool:
+        return True
+
+    @staticmethod
+    def path_for(test_path: Path) -> Path:
+        return test_path.with_name(re.sub(r"(\.greenroom)?\.\w+$", "", test_path.name) + ".recording.json")
+
+    @classmethod
+    def load(cls, path: Path, *, ignore: Sequence[str] = ()) -> "Recording":
+        again = "Record it with `greenroom test --record`."
+        try:
+            file = jsontext.loads(path.read_text(encoding="utf-8-sig"), depth=2 * jsontext.DEFAULT_DEPTH)
+            if file["version"] > VERSION:
+                raise InputError(f"{path} was recorded by a later Greenroom. Upgrade, or record it again.")
+            calls = TypeAdapter(list[RecordedCall]).validate_python(file["calls"])
+            for call in calls:
+                call.pieces()
+        except FileNotFoundError:
+            raise InputError(f"There is no recording at {path}. {again}") from None
+        except OSError as error:
+            raise InputError(f"{path} cannot be read ({error.strerror}).") from None
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}:{error.lineno}: this is not valid JSON. {again}") from None
+        except (ValueError, TypeError, KeyError):
+            raise InputError(f"{path} is not a recording. {again}") from None
+        return cls(calls, ignore=ignore)
+
+    def save(self, path: Path) -> None:
+        file = jsontext.clean({"version": VERSION, "calls": [asdict(call) for call in self.calls]})
+        draft = path.with_name(f"{path.name}.tmp")
+        try:
+            draft.write_text(json.dumps(file, indent=2, ensure_ascii=False) + "\n", encoding="utf-8", newline="\n")
+            draft.replace(path)
+        except OSError as error:
+            raise InputError(f"{path} cannot be written ({error.strerror}).") from None
+
+    def play(self, asked: RecordedCall) -> RecordedCall | None:
+        """Equal requests get their answers in the recorded order, and then the last one again."""
+        wanted = self._outline(asked)
+        matches = [index for index, outline in enumerate(self._recorded()) if outline == wanted]
+        if not matches:
+            return None
+        index = next((index for index in matches if index not in self._played), matches[-1])
+        self._played.add(index)
+        return self.calls[index]
+
+    def mismatch(self, asked: RecordedCall) -> str:
+        """How the request differs from the recorded one that is most like it."""
+        wanted, recorded = self._outline(asked), self._recorded()
+        advice = "If the change is intended, record again with --record. If that part varies, add it to `ignore`."
+        if not recorded:
+            return f"The agent sent {asked.route}, but the recording has no calls. Record again with --record."
+        nearest = min(range(len(recorded)), key=lambda i: (len(set(recorded[i]) ^ set(wanted)), i in self._played))
+        diff = list(difflib.unified_diff(recorded[nearest], wanted, "recorded", "sent", lineterm="", n=1))
+        shown = _narrowed([line for line in diff if not line.startswith("@@")][:_DIFF_LINES])
+        more = [f"... and {len(diff) - _DIFF_LINES} more lines"] if len(diff) > _DIFF_LINES else []
+        return "\n".join([f"No recorded call matches this {asked.route}. The nearest differs:", *shown, *more, advice])
+
+    def _recorded(self) -> list[list[str]]:
+        self._outlines += [self._outline(call) for call in self.calls[len(self._outlines) :]]
+        return self._outlines
+
+    def _outline(self, call: RecordedCall) -> list[str]:
+        """One line for each value, and for each line of a text: both what is compared and what the diff shows."""
+        return [self._blanked(f"{call.provider} {call.route}"), *self._lines(call.request, "$")]
+
+    def _lines(self, value: Json, path: str) -> Iterator[str]:
+        if any(field.fullmatch(path) for field in self._fields):
+            return
+        if isinstance(value, dict | list) and value:
+            for key, item in sorted(value.items()) if isinstance(value, dict) else enumerate(value):
+                yield from self._lines(item, f"{path}.{key}")
+        elif isinstance(value, str):
+            yield from (f"{path}: {jsontext.dumps(line)}" for line in self._blanked(value).split("\n"))
+        else:
+            yield f"{path}: {jsontext.dumps(int(value) if type(value) is float and value.is_integer() else value)}"
+
+    def _blanked(self, text: str) -> str:
+        for pattern in self._texts:
+            try:
+                text = pattern.sub("<ignored>", text, timeout=_PATTERN_TIMEOUT_S)
+            except TimeoutError:
+                raise InputError(f'The ignore pattern "{pattern.pattern}" takes too long. Simplify it.') from None
+        return text
+
+
+def _field_pattern(path: str) -> re.Pattern[str]:
+    names = re.sub(r"\[(\d+|\*)\]", r".\1", path).split(".")
+    return re.compile(r"\.".join("[^.]+" if name == "*" else re.escape(name) for name in names))
+
+
+def _narrowed(diff: Sequence[str]) -> Iterator[str]:
+    """A prompt may be one long line, so a long line is cut down to where it first differs from the other side's."""
+    for line in diff:
+        label, _, text = line.partition(": ")
+        if len(text) <= _DIFF_WIDTH:
+            yield line
+            continue
+        opposite = {"-": "+", "+": "-"}.get(line[0], "?") + label[1:] + ": "
+        others = [other.removeprefix(opposite) for other in diff if other.startswith(opposite)]
+        start = max(max((_shared_length(text, other) for other in others), default=0) - _DIFF_WIDTH // 4, 0)
+        end = start + _DIFF_WIDTH
+        yield f"{label}: {'...' if start else ''}{text[start:end]}{'...' if end < len(text) else ''}"
+
+
+def _shared_length(one: str, other: str) -> int:
+    return next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
