@@ -33,7 +33,8 @@ export function apiUrl(path: string, query: Query = {}): string {
 }
 
 async function exchange(method: string, path: string, body: unknown, { query, signal }: Options = {}) {
-  const init: RequestInit = { method, signal };
+  // A deletion that waited for Undo may be sent as the page closes.
+  const init: RequestInit = { method, signal, keepalive: method === "DELETE" };
   if (body instanceof FormData) init.body = body;
   else if (body !== undefined) {
     init.body = body instanceof Blob ? body : stringifyJson(body);

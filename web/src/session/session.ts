@@ -46,7 +46,7 @@ let creating: Promise<string> | null = null;
 
 export const useSession = create<Session>((set, get) => ({
   ...showing(useAddress.getState().query.chat ?? null),
-  agentId: recall<string | null>("agent", null),
+  agentId: null,
   mode: recall<Mode>("mode", "agent"),
   overrides: {},
   inspectorOpen: isWide() && recall("inspector", true),
@@ -55,7 +55,6 @@ export const useSession = create<Session>((set, get) => ({
   newChat({ agentId = get().agentId, mode = get().mode, overrides } = {}) {
     const kept = agentId === get().agentId && mode === get().mode ? get().overrides : {};
     if (mode !== get().mode) remember("mode", mode);
-    remember("agent", agentId);
     creating = null;
     set({ ...showing(null), agentId, mode, overrides: overrides ?? kept, comparing: false });
     goTo(pageHref("playground"));

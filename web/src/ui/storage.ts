@@ -1,19 +1,23 @@
 /** Preferences of this browser. Storage may be full or switched off, and then nothing is remembered. */
 import { useCallback, useState } from "react";
 
-export function recall<T>(key: string, fallback: T): T {
+type Reach = "browser" | "tab";
+
+const storage = (reach: Reach) => (reach === "tab" ? sessionStorage : localStorage);
+
+export function recall<T>(key: string, fallback: T, reach: Reach = "browser"): T {
   try {
-    return JSON.parse(localStorage.getItem(`greenroom.${key}`) ?? "null") ?? fallback;
+    return JSON.parse(storage(reach).getItem(`greenroom.${key}`) ?? "null") ?? fallback;
   } catch {
     return fallback;
   }
 }
 
 /** Null forgets it. */
-export function remember(key: string, value: unknown): void {
+export function remember(key: string, value: unknown, reach: Reach = "browser"): void {
   try {
-    if (value === null) localStorage.removeItem(`greenroom.${key}`);
-    else localStorage.setItem(`greenroom.${key}`, JSON.stringify(value));
+    if (value === null) storage(reach).removeItem(`greenroom.${key}`);
+    else storage(reach).setItem(`greenroom.${key}`, JSON.stringify(value));
   } catch {}
 }
 

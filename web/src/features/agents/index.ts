@@ -1,1 +1,16 @@
-export { type Agent, type AgentChanges, useAgent, useAgentStatus, useAgents, useChangeAgent } from "./useAgents";
+export { AgentBar } from "./AgentBar";
+export { AgentDialogs } from "./AgentDialogs";
+export { AgentNotices } from "./AgentNotices";
+export { AgentPicker } from "./AgentPicker";
+export { openAgentDialog } from "./dialogs";
+export { type Action, useAgentActions } from "./useAgentActions";
+export {
+  type Agent,
+  type AgentChanges,
+  hasRuntime,
+  useAgent,
+  useAgentStatus,
+  useAgents,
+  useChangeAgent,
+} from "./useAgents";
+export { Welcome } from "./Welcome";

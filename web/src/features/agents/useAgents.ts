@@ -1,5 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { api, type Page, queryClient, type Schemas } from "../../api";
+import { useSession } from "../../session";
 
 export type Agent = Schemas["AgentRecord"];
 export type AgentStatus = Schemas["AgentStatus"];
@@ -48,4 +49,55 @@ export function useChangeAgent() {
     mutationFn: ({ id, changes }: { id: string; changes: AgentChanges }) => api.patch<Agent>(path(id), changes),
     onSuccess: changed,
   });
+}
+
+export function useCreateAgent() {
+  return useMutation({ mutationFn: (agent: AgentChanges) => api.post<Agent>("/agents", agent), onSuccess: changed });
+}
+
+export function useDeleteAgent() {
+  return useMutation({
+    mutationFn: (id: string) => api.delete(path(id)),
+    onSuccess: (_, id) => {
+      if (useSession.getState().agentId === id) useSession.getState().newChat({ agentId: null });
+      void queryClient.invalidateQueries({ queryKey: ["agents"] });
+    },
+  });
+}
+
+/** Starts a new chat with whatever is at an address. No named agent changes, and none lends it credentials. */
+export function useConnect() {
+  return useMutation({
+    mutationFn: (url: string) => api.post<Agent>("/addresses", { url }),
+    onSuccess: (agent) => {
+      changed(agent);
+      useSession.getState().newChat({ agentId: agent.id, mode: "agent" });
+    },
+  });
+}
+
+export function useDetectAgain(id: string) {
+  return useMutation({
+    mutationFn: () => api.get<AgentStatus>(`${path(id)}/status`, { query: { fresh: true } }),
+    onSuccess: (status) => queryClient.setQueryData(["agents", "status", id], status),
+  });
+}
+
+export function useProtocols() {
+  return useQuery({
+    queryKey: ["protocols"],
+    queryFn: async () => (await api.get<Page<Schemas["Protocol"]>>("/protocols")).items,
+    staleTime: Number.POSITIVE_INFINITY,
+  });
+}
+
+/** Whether Agent mode has anything to talk to. */
+export function hasRuntime(agent: Agent): boolean {
+  return !!(agent.url || agent.python || agent.source === "demo");
+}
+
+/** Where it is, in a few characters. */
+export function describeAgent(agent: Agent): string {
+  if (agent.source === "demo") return "scripted";
+  return agent.url?.replace(/^https?:\/\//, "") ?? agent.python ?? agent.model ?? "prompt only";
 }

@@ -1,0 +1,88 @@
+import { Ellipsis, FileJson, FileText, PanelLeft, PanelRight, SquarePen, Trash2 } from "lucide-react";
+import { type Action, AgentBar, AgentPicker, useAgentActions } from "../features/agents";
+import { CompareButton } from "../features/compare";
+import { discardConversation, exportConversation } from "../features/history";
+import { ModeSwitch } from "../features/models";
+import { ShareButton } from "../features/team";
+import { ExportTestButton } from "../features/tests";
+import { stopTurn, useConversationValue, useRunningTurnId } from "../live";
+import { useCommands, useSession } from "../session";
+import { IconButton, Menu, MenuItem, MenuSeparator, useLayout } from "../ui";
+import styles from "./App.module.css";
+
+type Props = { historyOpen: boolean; onToggleHistory: () => void; canInspect: boolean };
+
+export function Header({ historyOpen, onToggleHistory, canInspect }: Props) {
+  const { newChat, setInspectorOpen } = useSession.getState();
+  const agentId = useSession((session) => session.agentId);
+  const inspectorOpen = useSession((session) => session.inspectorOpen);
+  const conversationId = useSession((session) => session.conversationId);
+  const record = useConversationValue(conversationId, (conversation) => conversation.record);
+  const runningTurnId = useRunningTurnId(conversationId);
+  const sidebarInView = !useLayout().drawer && historyOpen;
+  const agentActions = useAgentActions();
+  const exports: Action[] = record
+    ? [
+        { label: "Export as Markdown", icon: <FileText />, run: () => exportConversation(record.id, "markdown") },
+        { label: "Export as JSON", icon: <FileJson />, run: () => exportConversation(record.id, "json") },
+      ]
+    : [];
+
+  function discard() {
+    // Deleting stops it too, but only once Undo has passed.
+    if (runningTurnId) stopTurn(runningTurnId).catch(() => {});
+    if (record) discardConversation(record.id);
+  }
+
+  useCommands([
+    { label: historyOpen ? "Hide history" : "Show history", group: "View", run: onToggleHistory },
+    ...(canInspect
+      ? [
+          {
+            label: inspectorOpen ? "Hide inspector" : "Show inspector",
+            group: "View",
+            run: () => setInspectorOpen(!inspectorOpen),
+          },
+        ]
+      : []),
+    ...agentActions.map(({ label, run, checked }) => ({
+      label,
+      run,
+      group: "This agent",
+      shortcut: checked ? "On" : undefined,
+    })),
+    ...exports,
+    ...(record?.mine ? [{ label: "Delete this conversation", run: discard }] : []),
+  ]);
+
+  return (
+    <header className={styles.header}>
+      <IconButton label="History" icon={<PanelLeft />} aria-expanded={historyOpen} onClick={onToggleHistory} />
+      {!sidebarInView && <IconButton label="New chat" icon={<SquarePen />} onClick={() => newChat()} />}
+      <AgentPicker footer={!sidebarInView && <ModeSwitch />} />
+      <AgentBar />
+      {agentId && <CompareButton conversationId={conversationId} />}
+      {record && <ShareButton conversationId={record.id} />}
+      {record?.mine && <IconButton label="Delete conversation" icon={<Trash2 />} onClick={discard} />}
+      {agentActions.length + exports.length > 0 && (
+        <Menu trigger={<IconButton label="More" icon={<Ellipsis />} />}>
+          {agentActions.map(item)}
+          {agentActions.length > 0 && exports.length > 0 && <MenuSeparator />}
+          {exports.map(item)}
+        </Menu>
+      )}
+      {record && <ExportTestButton conversationId={record.id} />}
+      {canInspect && !inspectorOpen && (
+        <IconButton label="Inspector" icon={<PanelRight />} onClick={() => setInspectorOpen(true)} />
+      )}
+    </header>
+  );
+}
+
+function item({ label, run, ...look }: Action) {
+  return (
+    <MenuItem key={label} onSelect={run} {...look}>
+      {label}
+    </MenuItem>
+  );
+}

@@ -1,0 +1,117 @@
+import { useEffect, useState } from "react";
+import { ApiError } from "../api";
+import { AgentNotices, hasRuntime, openAgentDialog, useAgent, Welcome } from "../features/agents";
+import { ChatView } from "../features/chat";
+import { CompareView } from "../features/compare";
+import { refreshHistory } from "../features/history";
+import { AgentExitNotice, Inspector } from "../features/inspector";
+import { ModelPanel } from "../features/models";
+import { useConversationValue, useTurnActivity } from "../live";
+import { useSession } from "../session";
+import { Button, Empty, ErrorBoundary, Notice, Panes, Skeleton, useStartPane } from "../ui";
+import styles from "./App.module.css";
+import { Header } from "./Header";
+import { Sidebar } from "./Sidebar";
+
+export function Playground() {
+  const { agentId, conversationId, comparing, inspectorOpen, selection, setInspectorOpen } = useSession();
+  const [historyOpen, setHistoryOpen] = useHistoryPane(comparing);
+  useFollowConversation(conversationId);
+  useTurnActivity(() => void refreshHistory());
+
+  const canInspect = comparing ? selection !== null : !!(agentId || conversationId);
+  const history = <Sidebar onClose={() => setHistoryOpen(false)} />;
+  const inspector = (
+    <ErrorBoundary resetKey={selection ?? conversationId} loading={<Skeleton label="Loading the inspector" />}>
+      <Inspector />
+    </ErrorBoundary>
+  );
+  return (
+    <Panes
+      start={{ label: "History", open: historyOpen, onOpenChange: setHistoryOpen, content: history }}
+      end={{
+        label: "Inspector",
+        open: canInspect && inspectorOpen,
+        onOpenChange: setInspectorOpen,
+        content: inspector,
+      }}
+    >
+      <Header historyOpen={historyOpen} onToggleHistory={() => setHistoryOpen(!historyOpen)} canInspect={canInspect} />
+      <AgentExitNotice />
+      <ErrorBoundary resetKey={`${agentId} ${conversationId} ${comparing}`} loading={<Skeleton label="Loading" />}>
+        {comparing ? <CompareView /> : <Conversation />}
+      </ErrorBoundary>
+    </Panes>
+  );
+}
+
+/** Compare folds history away, without changing what is remembered for the chat. */
+function useHistoryPane(comparing: boolean) {
+  const usual = useStartPane("history");
+  const whileComparing = useState(false);
+  return comparing ? whileComparing : usual;
+}
+
+/** An opened conversation brings its own agent, mode and title. */
+function useFollowConversation(id: string | null) {
+  const { agentId, mode, title } = useConversationValue(id, ({ record, turns }) => ({
+    agentId: record?.agent_id,
+    mode: record?.mode,
+    title: record?.title ?? turns[0]?.input.text.slice(0, 80),
+  }));
+  useEffect(() => {
+    const session = useSession.getState();
+    if (!agentId || !mode || (agentId === session.agentId && mode === session.mode)) return;
+    useSession.setState({ agentId, mode, overrides: {} });
+  }, [agentId, mode]);
+  useEffect(() => {
+    document.title = title ? `${title} · Greenroom` : "Greenroom";
+  }, [title]);
+}
+
+function Conversation() {
+  const { agentId, conversationId, mode, newChat } = useSession();
+  const { data: agent, error } = useAgent(agentId);
+  const missing = useConversationValue(conversationId, ({ status }) => status === "not_found");
+  const agentGone = error instanceof ApiError && error.status === 404 ? error.message : null;
+
+  if (missing) {
+    return (
+      <Empty title="Conversation not found" action={<Button onClick={() => newChat()}>Start again</Button>}>
+        It was deleted, or it belongs to another project or user.
+      </Empty>
+    );
+  }
+  if (!conversationId) {
+    if (!agentId || agentGone) return <Welcome title={agentGone ?? undefined} />;
+    if (agent && mode === "agent" && !hasRuntime(agent)) return <NoRuntime name={agent.name} />;
+  }
+  return (
+    <>
+      {agentGone && (
+        <Notice tone="amber" className={styles.banner}>
+          {agentGone}. This conversation can be read, but not continued.
+        </Notice>
+      )}
+      {agent && <AgentNotices agent={agent} />}
+      {mode === "model" && <ModelPanel />}
+      <ChatView />
+    </>
+  );
+}
+
+function NoRuntime({ name }: { name: string }) {
+  const actions = (
+    <>
+      <Button variant="primary" onClick={() => useSession.getState().newChat({ mode: "model" })}>
+        Use Model mode
+      </Button>
+      <Button onClick={() => openAgentDialog("edit")}>Add its address</Button>
+    </>
+  );
+  return (
+    <Empty title={`${name} has no runtime`} action={actions}>
+      Agent mode talks to a running agent. Give this one an address, or run its prompt against a model.
+    </Empty>
+  );
+}

@@ -1,0 +1,65 @@
+import { useSession } from "../../session";
+import { Button, Field, Notice, Select } from "../../ui";
+import { useRole } from "../team";
+import styles from "./AgentNotices.module.css";
+import { openAgentDialog } from "./dialogs";
+import { ProtocolSelect } from "./ProtocolSelect";
+import { Tried } from "./Tried";
+import { type Agent, useAgentStatus, useChangeAgent } from "./useAgents";
+import { useOverrides } from "./useOverrides";
+
+/** Above a new chat: what must be settled before its first message. Later, a failed turn says its own cause. */
+export function AgentNotices({ agent }: { agent: Agent }) {
+  const status = useAgentStatus(agent.id).data;
+  const mode = useSession((session) => session.mode);
+  const { overrides, started, apply } = useOverrides();
+  const change = useChangeAgent();
+  const canChange = useRole() !== "viewer";
+  if (!status || started || mode === "model") return null;
+
+  if (status.state === "disconnected") {
+    return (
+      <Notice tone="amber" className={styles.notice}>
+        {status.message} Greenroom keeps trying.
+      </Notice>
+    );
+  }
+  if (!status.protocol && status.detection?.message) {
+    return (
+      <Notice tone="amber" className={styles.notice}>
+        {status.detection.message}
+        <Tried attempts={status.detection.tried} />
+        {canChange && (
+          <div className={styles.choice}>
+            <Field label="Protocol" error={change.error?.message} className={styles.inline}>
+              <ProtocolSelect
+                value=""
+                onChange={(protocol) => change.mutate({ id: agent.id, changes: { protocol } })}
+              />
+            </Field>
+            <Button onClick={() => openAgentDialog("edit")}>Agent settings</Button>
+          </div>
+        )}
+      </Notice>
+    );
+  }
+  const apps = status.detection?.match?.apps ?? [];
+  if (apps.length < 2) return null;
+  return (
+    <div className={styles.notice}>
+      <Field label="App or graph" className={styles.inline}>
+        <Select
+          value={overrides.app ?? agent.app ?? ""}
+          onChange={(event) => apply({ ...overrides, app: event.target.value })}
+        >
+          <option value="" disabled>
+            Choose one of {apps.length}
+          </option>
+          {apps.map((app) => (
+            <option key={app}>{app}</option>
+          ))}
+        </Select>
+      </Field>
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+import { ArrowRight } from "lucide-react";
+import { type FormEvent, useState } from "react";
+import { useSession } from "../../session";
+import { Button, Field, Input, ignoreComposingEnter } from "../../ui";
+import { useRole } from "../team";
+import { type Agent, describeAgent, hasRuntime, useAgents, useConnect } from "./useAgents";
+import styles from "./Welcome.module.css";
+
+const MOST_OFFERED = 5;
+
+/** In the chat's place while there is no agent to talk to. */
+export function Welcome({ title = "Select an agent to start chatting" }: { title?: string }) {
+  const [url, setUrl] = useState("");
+  const connect = useConnect();
+  const canConnect = useRole() !== "viewer";
+  const mode = useSession((session) => session.mode);
+  const agents = (useAgents().data ?? []).filter((agent) => mode === "model" || hasRuntime(agent));
+  const offered = agents.filter((agent, place) => place < MOST_OFFERED || agent.source === "demo");
+
+  function submit(event: FormEvent) {
+    event.preventDefault();
+    if (url.trim()) connect.mutate(url);
+  }
+
+  return (
+    <div className={styles.scroller}>
+      <div className={styles.welcome}>
+        <h1>{title}</h1>
+        {canConnect && (
+          <>
+            <p>Paste the address of a running agent or model server. Greenroom works out its protocol.</p>
+            <form onSubmit={submit} onKeyDown={ignoreComposingEnter}>
+              <Field label={<span className="visually-hidden">Agent address</span>} error={connect.error?.message}>
+                <Input
+                  mono
+                  autoFocus
+                  inputMode="url"
+                  placeholder="http://localhost:8000"
+                  value={url}
+                  onChange={(event) => setUrl(event.target.value)}
+                />
+              </Field>
+              <Button type="submit" variant="primary" busy={connect.isPending}>
+                Connect
+              </Button>
+            </form>
+          </>
+        )}
+        <ul aria-label="Agents">
+          {offered.map((agent) => (
+            <Offer key={agent.id} agent={agent} />
+          ))}
+        </ul>
+      </div>
+    </div>
+  );
+}
+
+function Offer({ agent }: { agent: Agent }) {
+  const isDemo = agent.source === "demo";
+  return (
+    <li>
+      <button
+        type="button"
+        onClick={() => useSession.getState().newChat({ agentId: agent.id, ...(isDemo && { mode: "agent" }) })}
+      >
+        <span>{isDemo ? "Try the demo agent" : agent.name}</span>
+        <small>{isDemo ? "Scripted, and works offline" : describeAgent(agent)}</small>
+        <ArrowRight />
+      </button>
+    </li>
+  );
+}

@@ -1,0 +1,14 @@
+import { create } from "zustand";
+
+export type AgentDialogName = "add" | "edit" | "template" | "params" | "body" | "setup" | "held";
+
+export const useOpenDialog = create<AgentDialogName | null>(() => null);
+
+/** All but "add" are about the session's agent. */
+export function openAgentDialog(name: AgentDialogName): void {
+  useOpenDialog.setState(name, true);
+}
+
+export function closeAgentDialog(): void {
+  useOpenDialog.setState(null, true);
+}

@@ -1,0 +1,3 @@
+export default function OpenDialog(_: { name: string; agent: unknown }) {
+  return null;
+}

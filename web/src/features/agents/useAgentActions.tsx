@@ -1,0 +1,49 @@
+import { Braces, KeyRound, MessagesSquare, Save, Settings2, UserRound, WrapText } from "lucide-react";
+import type { ReactNode } from "react";
+import { useSession } from "../../session";
+import { errorMessage, toast } from "../../ui";
+import { useRole } from "../team";
+import { type AgentDialogName, openAgentDialog } from "./dialogs";
+import { useAgent, useAgentStatus, useChangeAgent } from "./useAgents";
+import { useOverrides } from "./useOverrides";
+
+export type Action = { label: string; icon: ReactNode; run: () => void; checked?: boolean; hint?: string };
+
+/** What can be done with the session's agent, for the header's menu and the palette. */
+export function useAgentActions(): Action[] {
+  const agent = useAgent(useSession((session) => session.agentId)).data;
+  const abilities = useAgentStatus(agent?.id).data?.protocol?.abilities;
+  const { overrides } = useOverrides();
+  const change = useChangeAgent();
+  const canChange = useRole() !== "viewer";
+  if (!agent || !canChange) return [];
+
+  const dialog = (name: AgentDialogName, label: string, icon: ReactNode) => ({
+    label,
+    icon,
+    run: () => openAgentDialog(name),
+  });
+  const wholeReplies = {
+    label: "Ask for whole replies",
+    icon: <WrapText />,
+    checked: !agent.stream,
+    run: () =>
+      change.mutate(
+        { id: agent.id, changes: { stream: !agent.stream } },
+        { onError: (error) => toast(errorMessage(error)) },
+      ),
+  };
+  const actions = [
+    agent.source === "address" && dialog("edit", "Save this address as an agent", <Save />),
+    agent.source !== "demo" && dialog("edit", "Agent settings", <Settings2 />),
+    !!agent.url && dialog("params", "Query parameters", <KeyRound />),
+    !!agent.url && dialog("body", "Request body", <Braces />),
+    {
+      ...dialog("setup", "User and initial state", <UserRound />),
+      hint: overrides.user ?? (overrides.state ? "Set" : undefined),
+    },
+    !!abilities?.lists_conversations && dialog("held", "Conversations", <MessagesSquare />),
+    !!agent.url && wholeReplies,
+  ];
+  return actions.filter((action) => action !== false);
+}

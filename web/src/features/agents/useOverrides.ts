@@ -1,0 +1,22 @@
+import { changeConversation, useConversationValue } from "../../live";
+import { type Overrides, useSession } from "../../session";
+import { errorMessage, toast } from "../../ui";
+
+/** The settings of this conversation alone. The agent's session begins with them, so a later change starts a new chat. */
+export function useOverrides() {
+  const conversationId = useSession((session) => session.conversationId);
+  const forNext = useSession((session) => session.overrides);
+  const { stored, started } = useConversationValue(conversationId, ({ status, record, turns }) => ({
+    stored: record?.overrides as Overrides | undefined,
+    started: status === "loading" || turns.length > 0,
+  }));
+
+  function apply(overrides: Overrides) {
+    const session = useSession.getState();
+    if (started) return session.newChat({ overrides });
+    session.setOverrides(overrides);
+    if (conversationId) changeConversation(conversationId, { overrides }).catch((error) => toast(errorMessage(error)));
+  }
+
+  return { overrides: stored ?? forNext, started, apply };
+}

@@ -1,0 +1,2 @@
+export { History } from "./History";
+export { discardConversation, exportConversation, importConversation, refreshHistory } from "./useConversations";

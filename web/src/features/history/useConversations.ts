@@ -1,0 +1,103 @@
+import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
+import { create } from "zustand";
+import { ApiError, api, apiUrl, type Page, queryClient, type Schemas } from "../../api";
+import { changeConversation } from "../../live";
+import { useSession } from "../../session";
+import { download, errorMessage, toast } from "../../ui";
+import { type Filters, since } from "./filters";
+
+export type Entry = Schemas["HistoryEntry"];
+
+const PAGE_SIZE = 30;
+const path = (id: string) => `/conversations/${encodeURIComponent(id)}`;
+const report = (error: unknown) => toast(errorMessage(error));
+
+/** Deleted as far as the user can see. The server is told once Undo has passed. */
+const useDiscarded = create<string[]>(() => []);
+
+export function useConversations(query: string, filters: Filters) {
+  const discarded = useDiscarded();
+  const found = useInfiniteQuery({
+    queryKey: ["history", query, filters],
+    queryFn: ({ pageParam: cursor, signal }) => {
+      const narrowing = {
+        q: query,
+        since: since(filters.time),
+        agent_id: filters.agentId,
+        failed: filters.failed || null,
+      };
+      return api.get<Page<Entry>>("/conversations", {
+        query: { ...narrowing, empty: false, limit: PAGE_SIZE, cursor },
+        signal,
+      });
+    },
+    initialPageParam: null as string | null,
+    getNextPageParam: (page) => page.next_cursor,
+    placeholderData: keepPreviousData,
+    staleTime: 0,
+  });
+  return {
+    found,
+    entries: found.data?.pages.flatMap((page) => page.items).filter(({ id }) => !discarded.includes(id)),
+  };
+}
+
+export function refreshHistory(): Promise<void> {
+  return queryClient.invalidateQueries({ queryKey: ["history"] });
+}
+
+/** Its earlier files are set aside first, so that none is sent again unasked. */
+export async function resumeConversation(id: string, turnId?: string): Promise<void> {
+  const session = useSession.getState();
+  const isOpen = session.conversationId === id;
+  // Opening reports its own failure, and a viewer may read what they may not change.
+  if (!isOpen) await api.post(`${path(id)}/resume`).catch(() => {});
+  session.openConversation(id, turnId);
+}
+
+export function renameConversation(id: string, title: string): Promise<void> {
+  return changeConversation(id, { title }).then(refreshHistory, report);
+}
+
+export function discardConversation(id: string): void {
+  const session = useSession.getState();
+  const wasOpen = session.conversationId === id;
+  const restore = () => useDiscarded.setState((ids) => ids.filter((other) => other !== id), true);
+  useDiscarded.setState((ids) => [...ids, id], true);
+  if (wasOpen) session.newChat();
+  toast("Conversation deleted", {
+    undo() {
+      restore();
+      if (wasOpen) session.openConversation(id);
+    },
+    async onExpire() {
+      try {
+        await api.delete(path(id));
+      } catch (error) {
+        if (!(error instanceof ApiError && error.status === 404)) toast(`It was not deleted. ${errorMessage(error)}`);
+      }
+      await refreshHistory();
+      restore();
+    },
+  });
+}
+
+export function exportConversation(id: string, format: "markdown" | "json"): void {
+  download(apiUrl(`${path(id)}/export`, { format }));
+}
+
+export function importConversation(): void {
+  const picker = Object.assign(document.createElement("input"), { type: "file", accept: ".json,application/json" });
+  picker.onchange = async () => {
+    const body = new FormData();
+    body.set("file", picker.files?.[0] ?? "");
+    try {
+      const { id } = await api.post<Schemas["ConversationRecord"]>("/conversations/import", body);
+      useSession.getState().openConversation(id);
+      await refreshHistory();
+    } catch (error) {
+      report(error);
+    }
+  };
+  picker.click();
+}

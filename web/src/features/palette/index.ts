@@ -1,0 +1,1 @@
+export { openPalette, PALETTE_SHORTCUT, Palette } from "./Palette";

@@ -1,0 +1,57 @@
+/** Not in the folder's index, so that only the lazy views which use it load its library. */
+import { Command } from "cmdk";
+import { Search } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import styles from "./SearchList.module.css";
+
+export type Choice = { label: string; run: () => unknown; hint?: string; icon?: ReactNode; group?: string };
+
+type Props = {
+  label: string;
+  choices: Choice[];
+  /** Listed last, whatever is typed. */
+  actions?: Choice[];
+  onDone: () => void;
+};
+
+export function SearchList({ label, choices, actions = [], onDone }: Props) {
+  const [typed, setTyped] = useState("");
+  const words = typed.toLowerCase().split(/\s+/);
+  const found = choices.filter(({ label, hint = "", group = "" }) =>
+    words.every((word) => `${label} ${hint} ${group}`.toLowerCase().includes(word)),
+  );
+  const groups = [...new Set(found.map((choice) => choice.group))];
+
+  function item(choice: Choice) {
+    const place = String([...choices, ...actions].indexOf(choice));
+    const choose = () => {
+      onDone();
+      choice.run();
+    };
+    return (
+      <Command.Item key={place} value={place} className={styles.item} onSelect={choose}>
+        {choice.icon}
+        <span>{choice.label}</span>
+        {choice.hint && <small>{choice.hint}</small>}
+      </Command.Item>
+    );
+  }
+
+  return (
+    <Command label={label} shouldFilter={false} vimBindings={false} loop className={styles.search}>
+      <div className={styles.field}>
+        <Search />
+        <Command.Input autoFocus placeholder={label} value={typed} onValueChange={setTyped} />
+      </div>
+      {found.length === 0 && typed && <p className={styles.none}>Nothing matches "{typed}".</p>}
+      <Command.List className={styles.list}>
+        {groups.map((group) => (
+          <Command.Group key={group ?? ""} heading={group}>
+            {found.filter((choice) => choice.group === group).map(item)}
+          </Command.Group>
+        ))}
+        {actions.length > 0 && <Command.Group className={styles.actions}>{actions.map(item)}</Command.Group>}
+      </Command.List>
+    </Command>
+  );
+}
