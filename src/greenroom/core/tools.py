@@ -1,8 +1,8 @@
 """Tools that Greenroom offers to an agent, and mocks that answer for them."""
 
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from greenroom.core import jsontext
 from greenroom.core.values import Json, JsonObject, Setting
@@ -23,6 +23,15 @@ class McpServer(Setting):
     args: list[str] = Field(default_factory=list)
     env: dict[str, str] = Field(default_factory=dict)
     approve: bool = Field(default=False, description="Ask before each call.")
+    timeout_s: float = Field(default=120, gt=0, description="Waiting for the server to start, or for one call.")
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> Self:
+        if bool(self.url) == bool(self.command):
+            raise ValueError("an MCP server needs either a url or a command")
+        if self.url and not self.url.lower().startswith(("http://", "https://", "${")):
+            raise ValueError("write an MCP server's url like http://localhost:8000/mcp")
+        return self
 
 
 class Mock(Setting):

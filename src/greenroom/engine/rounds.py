@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from greenroom.core import jsontext
@@ -10,9 +11,13 @@ from greenroom.core.parts import ToolCallPart
 from greenroom.core.reply import Reply
 from greenroom.core.reply.outlet import Outlet
 from greenroom.core.tools import Mock, find_mock
-from greenroom.core.transcript import UNANSWERED, Message, UserMessage, latest, transcript
+from greenroom.core.transcript import UNANSWERED, AgentMessage, Message, UserMessage, latest, transcript
 from greenroom.core.turn import Answer, Turn
+from greenroom.engine import earlier
 from greenroom.engine.length import check_length
+from greenroom.engine.mcp.calls import RealCalls, is_own_pause, refusal, skipped_servers
+from greenroom.engine.mcp.toolbox import open_toolbox
+from greenroom.engine.model_mode import advice_for_provider, check_is_model
 from greenroom.engine.plan import Plan, open_calls
 from greenroom.engine.services import Services
 from greenroom.protocols.adapter import Adapter, Request
@@ -27,60 +32,141 @@ class Rounds:
         outlet: Outlet,
         reply: Reply,
         so_far: Callable[[], Turn],
-        hide: Callable[[str, str], None] = lambda *_: None,
+        hide: Callable[[str, str], None],
     ) -> None:
+        """`hide` is given each secret that becomes known while the turn runs, with its name."""
         self._plan = plan
         self._services = services
         self._adapter = adapter
-        self._abilities = adapter.abilities_of(plan.target.agent)
+        self._agent = plan.target.agent
+        self._abilities = adapter.abilities_of(self._agent)
         self._outlet = outlet
         self._reply = reply
         self._so_far = so_far
-        self._limits = plan.target.agent.limits
+        self._hide = hide
+        self._limits = self._agent.limits
+        self._real: RealCalls | None = None
+        self._real_rounds = 0
         self.mocked_rounds = 0
 
     async def run(self) -> None:
-        request = self._first_request()
-        while True:
-            check_length(request.messages, self._limits)
-            self._reply.begin_request()
-            await self._adapter.run(request, self._reply)
-            self._reply.end_request()
-            handed_over = self._handed_over()
-            answers = await self._mock(handed_over)
-            if self._reply.pending or not answers or len(answers) < len(handed_over):
-                return
-            request = replace(
-                request,
-                messages=self._messages(),
-                message=None,
-                answers=answers,
-                pending=(),
-                open_calls=handed_over,
-                session=self._reply.session_handle,
-                state=self._so_far().state,
-                fork=False,
-            )
+        check_is_model(self._plan.target, self._adapter)
+        async with AsyncExitStack() as stack:
+            await self._connect_tools(stack)
+            request = None if self._reply.pending else await self._first_request()
+            while request:
+                await self._send(request)
+                request = await self._next_request(request)
 
-    def _first_request(self) -> Request:
+    async def _connect_tools(self, stack: AsyncExitStack) -> None:
+        plan = self._plan
+        if not self._agent.mcp:
+            return
+        if not self._abilities.declares_tools:
+            self._reply.log("This protocol takes no tools from the client, so the MCP servers serve Model mode only.")
+            return
+        with self._outlet.not_waiting():
+            opening = open_toolbox(plan.target, self._services, plan.turn.conversation_id, self._hide)
+            toolbox = await stack.enter_async_context(opening)
+        skipped = skipped_servers(plan.history, plan.input.answers)
+        self._real = RealCalls(toolbox, self._reply, self._agent.tools, skipped)
+        # Calls that wait for an answer get their own pause, which keeps them open.
+        self._real.check_servers(may_pause=not (plan.input.answers and open_calls(plan.parent)))
+
+    async def _send(self, request: Request) -> None:
+        check_length(request.messages, self._limits)
+        self._reply.begin_request()
+        with advice_for_provider(self._plan.target):
+            await self._adapter.run(request, self._reply)
+        self._reply.end_request()
+
+    async def _first_request(self) -> Request | None:
+        """None if calls that were paused must wait on."""
         plan, parent = self._plan, self._plan.parent
-        waiting = open_calls(parent)
+        pending = parent.pending if parent else []
         answers = list(plan.input.answers)
-        if answers and parent:
+        if answers and parent and any(map(is_own_pause, pending)):
+            answers = await self._resume(parent)
+            if self._reply.pending:
+                return None
+        elif answers and parent:
             answers = self._with_client_results(answers, parent)
         messages = self._messages(keep_open=frozenset(answer.call_id or "" for answer in answers))
+        last = messages[-1] if messages else None
+        tools = self._real.offered if self._real else self._agent.tools
         return Request(
             conversation_id=plan.turn.conversation_id,
+            earlier=self._agent.messages if self._earlier_fits else (),
             messages=messages,
-            message=messages[-1] if not answers and isinstance(messages[-1], UserMessage) else None,
+            message=last if not answers and isinstance(last, UserMessage) else None,
             answers=answers,
-            pending=parent.pending if parent else (),
-            open_calls=waiting,
+            pending=[item for item in pending if not is_own_pause(item)],
+            open_calls=open_calls(parent),
             session=self._reply.session_handle,
             fork=plan.fork,
             state=self._so_far().state,
-            tools=plan.target.agent.tools if self._abilities.declares_tools else (),
+            tools=tools if self._abilities.declares_tools else (),
         )
+
+    async def _next_request(self, request: Request) -> Request | None:
+        """None unless Greenroom could answer every call that the agent handed over."""
+        handed_over = self._handed_over()
+        real = [call for call in handed_over if self._is_real(call)]
+        await self._mock(handed_over)
+        await self._run_real(real)
+        waiting = {call.id for call in open_calls(self._so_far())}
+        # Only now, since a call that runs or waits for approval must not offer a box for a result typed by hand.
+        for call in (call for call in real if call.id not in waiting):
+            self._outlet.set_part(call.id, left_to_client=True)
+        if self._reply.pending or not handed_over or any(call.id in waiting for call in handed_over):
+            return None
+        messages, ids = self._messages(), {call.id for call in handed_over}
+        calls = [part for part in self._so_far().parts if isinstance(part, ToolCallPart) and part.id in ids]
+        return replace(
+            request,
+            messages=messages,
+            message=None,
+            answers=[_answer(call) for call in calls],
+            pending=(),
+            open_calls=handed_over,
+            session=self._reply.session_handle,
+            state=self._so_far().state,
+            fork=False,
+        )
+
+    async def _run_real(self, calls: Sequence[ToolCallPart], approved: frozenset[str] = frozenset()) -> None:
+        if not (calls and self._real):
+            return
+        if self._real_rounds >= self._limits.tool_rounds:
+            raise TurnError(
+                "limit",
+                f"The model still calls tools after the limit of {self._limits.tool_rounds} rounds. "
+                "Check that their results give what it needs, or raise limits.tool_rounds.",
+            )
+        self._real_rounds += 1
+        with self._outlet.not_waiting():
+            await self._real.run(calls, approved)
+
+    async def _resume(self, parent: Turn) -> list[Answer]:
+        """Settles the round that paused for the user, and gives all its results. Unanswered pauses stay."""
+        given = {answer.call_id: answer for answer in self._plan.input.answers}
+        pauses = {item.call_id: item for item in parent.pending}
+        calls, allowed = open_calls(parent), []
+        for call in calls:
+            self._reply.tool_call(call.call_id)
+            answer, pause = given.get(call.call_id), pauses.get(call.call_id)
+            if pause is None:
+                answer = answer or Answer(error=UNANSWERED)
+                self._reply.tool_result(call.call_id, answer.result, error=answer.error, by="user")
+            elif answer is None:
+                self._reply.pause(pause)
+            elif answer.approved and self._real:
+                allowed.append(call)
+            else:
+                self._reply.tool_result(call.call_id, error=refusal(pause), by="user")
+        await self._run_real(allowed, frozenset(call.call_id for call in allowed))
+        last = self._messages()[-1]
+        return [_answer(call) for call in last.calls] if calls and isinstance(last, AgentMessage) else []
 
     def _with_client_results(self, answers: list[Answer], parent: Turn) -> list[Answer]:
         """Agents want a round's results together: those typed by hand, the mocked ones, and an error for the rest."""
@@ -88,8 +174,7 @@ class Rounds:
         calls = [part for part in parent.parts if isinstance(part, ToolCallPart) and part.left_to_client]
         for call in (call for call in calls if call.round == calls[-1].round):
             if call.answered:
-                result = None if call.result is None else jsontext.parse_or_text(call.result)
-                answers.append(Answer(call_id=call.call_id, result=result, error=call.error))
+                answers.append(_answer(call))
                 continue
             answer = given.get(call.call_id)
             if answer is None:
@@ -101,7 +186,16 @@ class Rounds:
         plan, turn = self._plan, self._so_far()
         # The stored input has its secrets removed; the agent gets what the user wrote.
         turn = turn.model_copy(update={"input": plan.input.model_copy(update={"files": turn.input.files})})
-        return latest(transcript([*plan.history, turn], plan.documents, keep_open), self._limits.history_messages)
+        turns = [*plan.history, turn]
+        messages = transcript(turns, plan.documents, keep_open)
+        if not (turns[0].input.text or turns[0].input.files):  # It ran the earlier messages, and added none.
+            messages = messages[1:]
+        before = earlier.translated(self._agent.messages) if self._abilities.is_model and not self._earlier_fits else []
+        return [*before, *latest(messages, self._limits.history_messages)]
+
+    @property
+    def _earlier_fits(self) -> bool:
+        return earlier.fits(self._agent.messages, self._abilities.message_form)
 
     def _handed_over(self) -> list[ToolCallPart]:
         paused = {item.call_id for item in self._reply.pending}
@@ -110,19 +204,23 @@ class Rounds:
             if not isinstance(call, ToolCallPart) or call.left_to_client or call.call_id in paused:
                 continue
             if not call.answered and self._abilities.client_tools:
-                self._outlet.set_part(call.id, left_to_client=True)
                 handed_over.append(call)
+                if not self._is_real(call):
+                    self._outlet.set_part(call.id, left_to_client=True)
             elif call.answered_by in (None, "agent") and (mock := self._mock_for(call)):
                 self._outlet.set_part(call.id, unused_mock=mock.model_dump(exclude_defaults=True))
         return handed_over
 
+    def _is_real(self, call: ToolCallPart) -> bool:
+        return self._real is not None and self._real.handles(call) and not self._mock_for(call)
+
     def _mock_for(self, call: ToolCallPart) -> Mock | None:
         return find_mock(self._plan.input.mocks, call.name, call.arguments)
 
-    async def _mock(self, calls: Sequence[ToolCallPart]) -> list[Answer]:
+    async def _mock(self, calls: Sequence[ToolCallPart]) -> None:
         mocked = [(call, mock) for call in calls if (mock := self._mock_for(call))]
         if not mocked:
-            return []
+            return
         if self.mocked_rounds >= self._limits.mock_rounds:
             raise TurnError(
                 "limit",
@@ -137,4 +235,8 @@ class Rounds:
                 await asyncio.sleep((mock.delay_ms - waited_ms) / 1000)
                 waited_ms = mock.delay_ms
                 self._reply.tool_result(call.call_id, mock.result, error=mock.error, by="mock")
-        return [Answer(call_id=call.call_id, result=mock.result, error=mock.error) for call, mock in mocked]
+
+
+def _answer(call: ToolCallPart) -> Answer:
+    result = None if call.result is None else jsontext.parse_or_text(call.result)
+    return Answer(call_id=call.call_id, result=result, error=call.error)

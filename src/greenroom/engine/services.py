@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+from greenroom.engine.mcp.access import McpAccess
 from greenroom.protocols.network import Network
 
 
 @dataclass(frozen=True)
 class Services:
     network: Network
+    #: Without it, MCP servers are connected afresh for each turn, and none can be authorized.
+    mcp: McpAccess | None = None

@@ -1,15 +1,58 @@
 """What a conversation talks to: its agent as it is now, in the conversation's mode and with its overrides."""
 
+from dataclasses import replace
+
 from sqlalchemy import Connection
 
 from greenroom.core.agent import Target
 from greenroom.core.scope import Scope
+from greenroom.core.values import JsonObject
+from greenroom.store import secrets
 from greenroom.store.conversations import ConversationRecord
 from greenroom.workspace.directory import Directory
+from greenroom.workspace.entries import Entry
+from greenroom.workspace.model_target import has_runtime, reduced
+from greenroom.workspace.providers import GATEWAY, OWN_ADDRESS, Provider, SecretLookup, find_provider
 
 
 def conversation_target(
     connection: Connection, scope: Scope, directory: Directory, conversation: ConversationRecord
 ) -> Target:
     entry = directory.find(connection, scope, conversation.agent_id)
-    return directory.target(connection, scope, entry, conversation.overrides)
+    overrides = conversation.overrides
+    if conversation.mode == "model":
+        return model_mode_target(connection, scope, directory, entry, overrides)
+    if has_runtime(entry.agent):
+        overrides = {name: value for name, value in overrides.items() if name != "provider"}
+    return directory.target(connection, scope, entry, overrides)
+
+
+def model_mode_target(
+    connection: Connection, scope: Scope, directory: Directory, entry: Entry, overrides: JsonObject
+) -> Target:
+    """The chosen provider, else the agent's, else the gateway, else the agent's own address."""
+    provider = overrides.get("provider") or entry.agent.provider
+    provider = provider or (GATEWAY if stored_provider(connection, scope, directory, GATEWAY).url else OWN_ADDRESS)
+    target = directory.target(connection, scope, entry, {**overrides, "provider": provider})
+    # Overrides are merged, which could not take a parameter away.
+    parameters = overrides.get("parameters", target.agent.parameters)
+    return replace(target, agent=target.agent.with_changes(parameters=parameters), as_model=True)
+
+
+def tools_target(connection: Connection, scope: Scope, directory: Directory, agent_id: str) -> Target:
+    """Only the agent's MCP servers, which can be reached whatever its model or runtime lacks."""
+    entry = directory._unmasked(connection, scope, directory.find(connection, scope, agent_id))
+    return reduced(directory.workspace, scope, entry, _stored_secrets(connection, scope, directory), {"mcp"})
+
+
+def stored_provider(connection: Connection, scope: Scope, directory: Directory, provider_id: str) -> Provider:
+    gateway = directory.workspace.config.current().gateway
+    return find_provider(provider_id, gateway, scope, _stored_secrets(connection, scope, directory))
+
+
+def _stored_secrets(connection: Connection, scope: Scope, directory: Directory) -> SecretLookup:
+    def look_up(name: str) -> str | None:
+        sealed = secrets.get(connection, scope.team_id, name)
+        return sealed and directory.workspace.vault.unseal(sealed)
+
+    return look_up

@@ -1,6 +1,7 @@
 """An agent's prompt, made ready to run against a gateway or a provider."""
 
 import os
+from dataclasses import replace
 
 from greenroom.core.agent import Agent, Target
 from greenroom.core.errors import InputError
@@ -40,27 +41,27 @@ def through_provider(
         )
     if provider.problem:
         raise InputError(provider.problem)
-    fields = entry.agent.model_dump(include=_FOR_THE_MODEL, exclude_defaults=True)
-    variables = Variables(lambda name: os.environ.get(name) or stored_secret(name))
-    if scope.is_local:
-        fields = variables.fill(fields, f"agents.{entry.name}")
-    fields |= {name: value for name, value in overrides.items() if name in _FROM_OVERRIDES and name != "limits"}
-    agent = validated(Agent, fields, entry.name)
-    limits = validated(Agent, {"limits": overrides.get("limits", {})}).limits
+    own = reduced(workspace, scope, entry, stored_secret, _FOR_THE_MODEL)
+    given = validated(Agent, {name: overrides[name] for name in overrides.keys() & _FROM_OVERRIDES}, entry.name)
+    agent = own.agent.with_changes(**{name: getattr(given, name) for name in given.model_fields_set})
     agent = agent.with_changes(
         url=provider.url,
         protocol=provider.protocol,
         provider=provider_id,
         headers={**provider.request_headers(), **agent.headers},
         model=agent.model or provider.model,
-        limits=config.limits.overridden_by(agent.limits).overridden_by(limits),
+        limits=config.limits.overridden_by(own.agent.limits).overridden_by(given.limits),
     )
     key = {provider.key: provider.key_variable or "API_KEY"} if provider.key else {}
-    return Target(
-        entry.name,
-        agent,
-        {**variables.secrets, **key, **provider.secrets},
-        str(workspace.folder) if scope.is_local else None,
-        as_model=True,
-        tools_runner=entry.agent.runner,
-    )
+    return replace(own, agent=agent, secrets={**own.secrets, **key, **provider.secrets}, as_model=True)
+
+
+def reduced(workspace: Workspace, scope: Scope, entry: Entry, stored_secret: SecretLookup, keep: set[str]) -> Target:
+    """Only these settings of the agent, so that a variable that the others lack is no obstacle."""
+    fields = entry.agent.model_dump(include=keep, exclude_defaults=True)
+    variables = Variables(lambda name: os.environ.get(name) or stored_secret(name))
+    if scope.is_local:
+        fields = variables.fill(fields, f"agents.{entry.name}")
+    folder = str(workspace.folder) if scope.is_local else None
+    agent = validated(Agent, fields, entry.name)
+    return Target(entry.name, agent, variables.secrets, folder, tools_runner=entry.agent.runner)

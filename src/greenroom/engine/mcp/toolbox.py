@@ -1,0 +1,101 @@
+"""The tools of all of an agent's MCP servers, for one turn."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from greenroom.core.agent import Target
+from greenroom.core.tools import ToolDefinition
+from greenroom.core.values import JsonObject
+from greenroom.engine.mcp.access import McpAccess, ToolServerError, load_sdk
+from greenroom.engine.mcp.pool import Pool
+from greenroom.engine.services import Services
+
+if TYPE_CHECKING:
+    from greenroom.engine.mcp.connection import Connection
+    from greenroom.engine.mcp.results import Outcome
+
+_LONGEST_NAME = 64
+
+
+@dataclass(frozen=True)
+class RealTool:
+    connection: "Connection"
+    #: Under the server's own name for it.
+    definition: ToolDefinition
+
+
+class Toolbox:
+    def __init__(self, connections: Sequence["Connection"], hide: Callable[[str, str], None]) -> None:
+        self._connections = connections
+        self._hide = hide
+        #: By the name that the model knows.
+        self.tools: dict[str, RealTool] = {}
+        #: By server: why it listed no tools this time.
+        self.failures: dict[str, ToolServerError] = {}
+
+    async def list_tools(self) -> None:
+        await asyncio.gather(*map(self._list, self._connections))
+        for connection in self._connections:
+            for definition in connection.tools:
+                self.tools[self._free_name(connection.name, definition.name)] = RealTool(connection, definition)
+
+    def offered_with(self, declared: Sequence[ToolDefinition]) -> list[ToolDefinition]:
+        """A declared tool of the same name is the description that the model gets; the server still runs it."""
+        names = {tool.name for tool in declared}
+        real = [tool.definition.model_copy(update={"name": name}) for name, tool in self.tools.items()]
+        return [*declared, *(tool for tool in real if tool.name not in names)]
+
+    async def call(self, tool: RealTool, arguments: JsonObject) -> "Outcome":
+        try:
+            return await tool.connection.call(tool.definition.name, arguments)
+        finally:
+            self._hide_tokens(tool.connection)
+
+    async def _list(self, connection: "Connection") -> None:
+        try:
+            await connection.list_tools()
+        except ToolServerError as failure:
+            self.failures[connection.name] = failure
+        self._hide_tokens(connection)
+
+    def _hide_tokens(self, connection: "Connection") -> None:
+        for token in connection.tokens:
+            self._hide(token, f"{connection.name} token")
+
+    def _free_name(self, server: str, tool: str) -> str:
+        """MCP allows names that model providers refuse, and two servers may use the same one."""
+        name, number = _plain(tool), 1
+        while name in self.tools:
+            name = _plain(f"{server}{number if number > 1 else ''}"[-20:] + f"_{tool}")
+            number += 1
+        return name
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST_NAME]
+
+
+@asynccontextmanager
+async def open_toolbox(
+    target: Target, services: Services, conversation_id: str, hide: Callable[[str, str], None]
+) -> AsyncIterator[Toolbox]:
+    await load_sdk()
+    from greenroom.engine.mcp.connection import Connection
+
+    async with AsyncExitStack() as stack:
+        access = services.mcp or McpAccess(Pool(), services.network)
+        if services.mcp is None:
+            stack.push_async_callback(access.pool.close)
+        connections = []
+        for name, server in target.agent.mcp.items():
+            key = (access.user, access.runner, conversation_id, name, server.model_dump_json())
+            make = partial(Connection, name, server, access, target.folder)
+            connections.append(stack.enter_context(access.pool.lease(key, make)))
+        toolbox = Toolbox(connections, hide)
+        await toolbox.list_tools()
+        yield toolbox
