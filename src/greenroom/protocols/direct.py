@@ -7,15 +7,19 @@ import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import aiohttp
+from aiohttp.abc import AbstractResolver
 from yarl import URL
 
 from greenroom.core import addresses
 from greenroom.core.errors import TurnError
+from greenroom.protocols.address_policy import AddressPolicy
 from greenroom.protocols.http_errors import status_error
 from greenroom.protocols.network import RawResponse, RawSocket
 
@@ -25,17 +29,21 @@ _CHUNK_BYTES = 65536
 
 
 class DirectNetwork:
-    def __init__(self) -> None:
+    def __init__(self, policy: AddressPolicy | None = None, resolver: AbstractResolver | None = None) -> None:
+        self._policy = policy
+        self._resolver = resolver
         self._session: aiohttp.ClientSession | None = None
-
-    def make_connector(self) -> aiohttp.TCPConnector:
-        return aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S)
 
     @property
     def _client(self) -> aiohttp.ClientSession:
         # The engine keeps the time, from the documented limits: the library's own would be hidden ones.
         self._session = self._session or aiohttp.ClientSession(
-            connector=self.make_connector(),
+            connector=aiohttp.TCPConnector(
+                limit=0,
+                keepalive_timeout=_KEEP_ALIVE_S,
+                resolver=self._resolver,
+                socket_factory=_checked_socket if self._policy else None,
+            ),
             timeout=aiohttp.ClientTimeout(total=None),
             cookie_jar=aiohttp.DummyCookieJar(),
             max_field_size=65536,
@@ -46,9 +54,9 @@ class DirectNetwork:
     async def request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> AsyncIterator[RawResponse]:
-        with _explained(url):
+        with _explained(url), self._route(url) as proxy:
             response = await self._client.request(
-                method, URL(url), headers=headers, data=body, allow_redirects=False, proxy=_proxy(url), ssl=_tls(url)
+                method, URL(url), headers=headers, data=body, allow_redirects=False, proxy=proxy, ssl=_tls(url)
             )
         try:
             yield RawResponse(response.status, list(response.headers.items()), _body(response, url))
@@ -62,13 +70,13 @@ class DirectNetwork:
     async def connect(
         self, url: str, headers: Mapping[str, str], subprotocols: Sequence[str], max_bytes: int
     ) -> AsyncIterator[RawSocket]:
-        with _explained(url):
+        with _explained(url), self._route(url) as proxy:
             connection = await self._client.ws_connect(
                 url,
                 headers=headers,
                 protocols=subprotocols,
                 max_msg_size=max_bytes,
-                proxy=_proxy(url),
+                proxy=proxy,
                 ssl=_tls(url),
                 timeout=aiohttp.ClientWSTimeout(ws_close=0.3),
             )
@@ -81,6 +89,50 @@ class DirectNetwork:
         if self._session:
             await self._session.close()
             self._session = None
+
+    @contextmanager
+    def _route(self, url: str) -> Iterator[str | None]:
+        """Gives the proxy to use, and holds the sockets that the block opens to the policy."""
+        if self._policy is None:
+            yield _proxy(url)
+            return
+        parsed = URL(url)
+        host, port = parsed.raw_host or "", parsed.port or 0
+        # A proxy resolves the name out of our sight, so it is used only where the name alone is enough.
+        proxy = _proxy(url) if self._policy.names(host, port) else None
+        attempt = _Attempt(self._policy, host, through_proxy=proxy is not None)
+        token = _attempt.set(attempt)
+        try:
+            yield proxy
+        except aiohttp.ClientConnectorError as error:
+            if attempt.verdicts == {False}:
+                raise TurnError("address_refused", self._policy.refusal(host, port)) from error
+            raise
+        finally:
+            _attempt.reset(token)
+
+
+@dataclass
+class _Attempt:
+    policy: AddressPolicy
+    host: str
+    through_proxy: bool
+    verdicts: set[bool] = field(default_factory=set)
+
+
+# aiohttp tells a socket factory the address but not the name, and calls it from tasks of its own.
+_attempt: ContextVar[_Attempt] = ContextVar("attempt")
+
+
+def _checked_socket(info: aiohttp.AddrInfoType) -> socket.socket:
+    """After DNS, so no answer can change between the check and the connection. A resolver never sees an IP literal."""
+    family, kind, protocol, _, address = info
+    attempt = _attempt.get()
+    permitted = attempt.through_proxy or attempt.policy.permits(attempt.host, address[0], address[1])
+    attempt.verdicts.add(permitted)
+    if not permitted:
+        raise PermissionError(errno.EACCES, "the address is not allowed")
+    return socket.socket(family, kind, protocol)
 
 
 class _Socket:
