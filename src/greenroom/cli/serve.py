@@ -9,7 +9,7 @@ import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 from urllib.parse import quote
 
 from cyclopts import Parameter, validators
@@ -18,14 +18,20 @@ from greenroom.core.errors import InputError
 
 if TYPE_CHECKING:
     from greenroom.server.context import Context
+    from greenroom.workspace.workspace import Workspace
 
 _PORTS_TO_TRY = 100
+_PORT = validators.Number(gte=0, lte=65535)
+
+LogFormat = Annotated[Literal["text", "json"], Parameter(env_var="GREENROOM_LOG_FORMAT")]
+MetricsPort = Annotated[int | None, Parameter(env_var="GREENROOM_METRICS_PORT", validator=_PORT)]
+TestRuns = Annotated[int, Parameter(env_var="GREENROOM_TEST_RUNS", validator=validators.Number(gte=0))]
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class ServeOptions:
-    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 3000
+    port: Annotated[int, Parameter(validator=_PORT)] = 3000
     "If it is taken, the next free one is used."
     host: str = "127.0.0.1"
     "The address to listen on."
@@ -33,6 +39,14 @@ class ServeOptions:
     "Query parameters that the page asks for, such as token,tenantId."
     browser: bool = True
     "Open the page."
+    public_url: Annotated[str, Parameter(env_var="GREENROOM_PUBLIC_URL", show_default=False)] = ""
+    "The address in front of a reverse proxy, sub-path included."
+    test_runs: TestRuns = 2
+    "On PostgreSQL, how many queued test runs to take at once. 0 leaves them to workers."
+    log_format: LogFormat = "text"
+    "json also logs each request and each turn."
+    metrics_port: MetricsPort = None
+    "Serve Prometheus metrics on this port."
 
 
 def serve(target: str | None = None, /, *, options: ServeOptions | None = None) -> None:
@@ -54,7 +68,7 @@ def prepared(target: str | None, options: ServeOptions) -> Iterator[tuple["Conte
     with _listen(options.host, options.port) as listener:
         from greenroom.core.scope import LOCAL
         from greenroom.server.context import Context
-        from greenroom.server.launch import Launch
+        from greenroom.server.launch import Launch, OidcSettings, public_url
         from greenroom.workspace.directory import Directory
         from greenroom.workspace.workspace import Workspace
 
@@ -62,6 +76,7 @@ def prepared(target: str | None, options: ServeOptions) -> Iterator[tuple["Conte
         try:
             if problem := workspace.config.error():
                 print(problem, file=sys.stderr)
+            check_shared_settings(workspace)
             directory = Directory(workspace)
             agent_id = None
             if target:
@@ -74,23 +89,60 @@ def prepared(target: str | None, options: ServeOptions) -> Iterator[tuple["Conte
                 port=listener.getsockname()[1],
                 agent_id=agent_id,
                 params=tuple(name.strip() for name in options.params.split(",") if name.strip()),
+                public_url=public_url(options.public_url),
+                oidc=OidcSettings.from_environment(),
+                test_runs=options.test_runs,
             )
-            yield Context(directory, launch), listener
+            context = Context(directory, launch)
+            observe(context, options.log_format, options.metrics_port)
+            yield context, listener
         finally:
             workspace.close()
+
+
+def check_shared_settings(workspace: "Workspace") -> None:
+    """A mistake in these would otherwise show only at someone's first message."""
+    from greenroom.server.networks import team_policy
+
+    team_policy()
+    if workspace.database_url:
+        workspace.vault.derive("check")
+
+
+def observe(context: "Context", log_format: str, metrics_port: int | None) -> None:
+    from greenroom.server.observability import Observer, log_as_json
+
+    if log_format == "json":
+        log_as_json()
+    if metrics_port is not None:
+        from greenroom.server.metrics import Metrics
+
+        context.service(Observer).metrics = Metrics(context.launch.host, metrics_port)
 
 
 def run_server(context: "Context", listener: socket.socket, *, open_browser: bool) -> None:
     import uvicorn
 
     from greenroom.server.app import create_app
+    from greenroom.server.observability import Observed, Observer
+    from greenroom.server.team_mode import TeamMode
 
-    address = f"{context.launch.url}/?token={quote(context.launch.token, safe='')}"
-    print(f"Greenroom is at {address}", flush=True)
+    launch, observer = context.launch, context.service(Observer)
+    page = "/" if context.service(TeamMode).on else f"/?token={quote(launch.token, safe='')}"
+    print(f"Greenroom is at {launch.url}{page}", flush=True)
+    if launch.public_url:
+        print(f"Its public address is {launch.public_url}{page}", flush=True)
     if open_browser:
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    # No access log: addresses can hold tokens.
-    config = uvicorn.Config(create_app(context), log_level="warning", access_log=False, timeout_graceful_shutdown=1)
+        threading.Thread(target=webbrowser.open, args=(launch.outside_url + page,), daemon=True).start()
+    app = create_app(context)
+    # No access log, since addresses can hold tokens; and no log set-up, so that uvicorn's lines take our format.
+    config = uvicorn.Config(
+        Observed(app, observer) if observer.is_on else app,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=1,
+    )
     uvicorn.Server(config).run([listener])
 
 

@@ -1,45 +1,92 @@
 """Who is calling. Every route needs a caller unless it is on a module's `public` router."""
 
+import asyncio
 import secrets
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, HTTPException
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 
+from greenroom.core.errors import StorageError
 from greenroom.core.scope import LOCAL, Scope
 from greenroom.server.context import Context, Shared
+from greenroom.server.sessions import Session
+from greenroom.server.team_mode import TeamMode
+from greenroom.store import tokens
+from greenroom.store.tokens import Grant
 
 _COOKIE_DAYS = 365
+_RECHECK_S = 2
+_LAPTOP = Grant(LOCAL, token_id="", kind="api", user_name="local", team_name="local", credits=None)
+_NO_LAUNCH_TOKEN = (
+    "The token is missing or wrong. Open the address that Greenroom printed when it started, "
+    "or send its token as Authorization: Bearer."
+)
+_NO_API_TOKEN = "The token is missing, wrong or revoked. Sign in, or send an API token as Authorization: Bearer."
 
 
-def cookie_name(context: Context) -> str:
+async def remember_token(context: Context, request: Request, response: Response, token: str) -> bool:
+    """Signs a browser in, if the token is good."""
+    if await context.service(TeamMode).is_on():
+        return await Session(context, request).start_with_token(response, token)
+    if good := _is_launch_token(context, token):
+        secure = request.url.scheme == "https"
+        response.set_cookie(_launch_cookie(context), token, _COOKIE_DAYS * 86400, httponly=True, secure=secure)
+    return good
+
+
+async def grants_of(context: Context, connection: HTTPConnection) -> list[Grant]:
+    """The teams that this request's token or cookie opens, the current one first."""
+    scheme, _, rest = connection.headers.get("authorization", "").partition(" ")
+    bearer = rest.strip() if scheme.lower() == "bearer" else None
+    if not await context.service(TeamMode).is_on():
+        token = connection.cookies.get(_launch_cookie(context), "") if bearer is None else bearer
+        return [_LAPTOP] if _is_launch_token(context, token) else []
+    if bearer is None:
+        return await Session(context, connection).grants()
+    return [grant for grant in await context.database.read(tokens.grants, bearer) if grant.kind != "session"]
+
+
+async def until_revoked(context: Context, connection: HTTPConnection, scope: Scope) -> None:
+    """For a connection that outlives its check. It returns on a change of role too."""
+    while True:
+        await asyncio.sleep(_RECHECK_S)
+        with suppress(StorageError):
+            if scope not in [grant.scope for grant in await grants_of(context, connection)]:
+                return
+
+
+def unauthorised(context: Context) -> HTTPException:
+    message = _NO_API_TOKEN if context.service(TeamMode).on else _NO_LAUNCH_TOKEN
+    return HTTPException(401, message, headers={"WWW-Authenticate": "Bearer"})
+
+
+def _launch_cookie(context: Context) -> str:
     # Cookies ignore the port, so two local servers would sign each other out.
     return f"greenroom_{context.launch.port}"
 
 
-async def scope_of_token(context: Context, token: str) -> Scope | None:
-    return LOCAL if secrets.compare_digest(token.encode(errors="replace"), context.launch.token.encode()) else None
+def _is_launch_token(context: Context, token: str) -> bool:
+    return secrets.compare_digest(token.encode(errors="replace"), context.launch.token.encode())
 
 
-async def remember_token(context: Context, request: Request, response: Response, token: str) -> None:
-    """For the token in an opened address."""
-    if await scope_of_token(context, token):
-        secure = request.url.scheme == "https"
-        response.set_cookie(cookie_name(context), token, _COOKIE_DAYS * 86400, httponly=True, secure=secure)
+async def _grants(connection: HTTPConnection, context: Shared) -> list[Grant]:
+    found = await grants_of(context, connection)
+    if not found:
+        raise unauthorised(context)
+    if found[0].kind == "runner":
+        raise HTTPException(403, "A runner's token only connects a runner. Use an API token.")
+    connection.scope["greenroom.grant"] = found[0]  # for the request log
+    return found
 
 
-async def _caller(connection: HTTPConnection, context: Shared) -> Scope:
-    scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
-    token = bearer.strip() if scheme.lower() == "bearer" else connection.cookies.get(cookie_name(context), "")
-    if scope := await scope_of_token(context, token):
-        return scope
-    raise HTTPException(
-        401,
-        "The token is missing or wrong. Open the address that Greenroom printed when it started, "
-        "or send its token as Authorization: Bearer.",
-        headers={"WWW-Authenticate": "Bearer"},
-    )
+Grants = Annotated[list[Grant], Depends(_grants)]
+
+
+async def _caller(grants: Grants) -> Scope:
+    return grants[0].scope
 
 
 Caller = Annotated[Scope, Depends(_caller)]

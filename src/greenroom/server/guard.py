@@ -5,7 +5,7 @@ import socket
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from greenroom.core import addresses, jsontext
@@ -19,6 +19,7 @@ class Guard:
     def __init__(self, app: ASGIApp, context: Context) -> None:
         self._app = app
         self._context = context
+        self._public = urlsplit(context.launch.public_url or "")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -26,6 +27,13 @@ class Guard:
         headers = Headers(scope=scope)
         if problem := self._foreign(headers):
             return await JSONResponse({"detail": problem}, 403)(scope, receive, send)
+        # One proxy takes the sub-path off, and another passes it on.
+        if (prefix := self._public.path) and f"{scope['path']}/".startswith(f"{prefix}/"):
+            if scope["path"] == prefix:
+                bare = f"{prefix}/?{scope['query_string'].decode('latin-1')}".removesuffix("?")
+                return await RedirectResponse(bare)(scope, receive, send)
+            scope["path"] = scope["path"].removeprefix(prefix)
+            scope["raw_path"] = scope["raw_path"].removeprefix(prefix.encode())
         is_upload = headers.get("content-type", "").startswith("multipart/")
         if scope.get("method") in ("POST", "PUT", "PATCH") and API_PREFIX in scope["path"] and not is_upload:
             return await self._with_checked_body(scope, receive, send)
@@ -38,15 +46,19 @@ class Guard:
         except ValueError:
             name, origin_host = "", ""
         if not self._is_own(name):
-            return "This Host is not Greenroom's. Open it by the address that it printed, or start it with --host NAME."
-        if origin is not None and origin_host.lower() != host.lower():
+            return (
+                "This Host is not Greenroom's. Open it by the address that it printed, "
+                "or start it with --host NAME or, behind a proxy, --public-url URL."
+            )
+        is_public = self._public.netloc and origin == f"{self._public.scheme}://{self._public.netloc}"
+        if origin is not None and origin_host.lower() != host.lower() and not is_public:
             return "Requests from another site are refused. Open Greenroom's own page."
         return None
 
     def _is_own(self, name: str) -> bool:
         """Any other name could be an attacker's, rebound to this machine. An IP address cannot be rebound."""
         bound = self._context.launch.host.lower()
-        if addresses.is_loopback(name) or name == bound:
+        if addresses.is_loopback(name) or name in (bound, self._public.hostname):
             return True
         if bound not in ("0.0.0.0", "::"):
             return False

@@ -1,19 +1,42 @@
 """The way out for each request that the server makes on a caller's behalf."""
 
+import os
+
 from greenroom.core.agent import Agent
 from greenroom.core.scope import Scope
+from greenroom.protocols.address_policy import AddressPolicy
 from greenroom.protocols.network import Network
 from greenroom.server.context import Context
+from greenroom.server.team_mode import TeamMode
+
+_REFUSED = (
+    "{host} is a private address, which this server does not call. "
+    "Ask its operator to list the host in GREENROOM_ALLOW_HOSTS, or reach it through a runner."
+)
+
+
+def team_policy() -> AddressPolicy:
+    return AddressPolicy(os.environ.get("GREENROOM_ALLOW_HOSTS", ""), public=True, advice=_REFUSED)
 
 
 class Networks:
     def __init__(self, context: Context) -> None:
         from greenroom.protocols.direct import DirectNetwork
 
-        self._direct = DirectNetwork()
+        self._context = context
+        self._anywhere = DirectNetwork()
+        self._guarded = DirectNetwork(team_policy())
 
     def reaching(self, scope: Scope, agent: Agent | None = None) -> Network:
-        return self._direct
+        # A tap address from before the first `user add` still names the laptop's scope.
+        if scope.is_local and not self._context.service(TeamMode).on:
+            return self._anywhere
+        if agent and agent.runner:
+            from greenroom.server.runners.network import RunnerNetwork
+
+            return RunnerNetwork(self._context, scope.team_id, agent.runner)
+        return self._guarded
 
     async def close(self) -> None:
-        await self._direct.close()
+        await self._anywhere.close()
+        await self._guarded.close()

@@ -4,6 +4,7 @@ from sqlalchemy import Connection
 
 from greenroom.core.scope import Scope
 from greenroom.engine.plan import NewMessage, Plan, plan_turn
+from greenroom.server.charging import take_credit
 from greenroom.server.context import Context
 from greenroom.server.documents_in_context import documents_in_context
 from greenroom.server.engine_services import services_for
@@ -29,6 +30,9 @@ async def send_message(
         documents = documents_in_context(connection, conversation_id)
         plan = plan_turn(target, conversation_id, message, earlier, parent_id, documents, conversation.session)
         turns.begin(connection, scope, plan.turn, running.owner, len(earlier))
+        # An answer is part of the message that led to the question, but only once: each other answer is a new branch.
+        if plan.fork or not plan.input.answers:
+            take_credit(connection, scope, plan.turn.id)
         return plan
 
     # The message is committed before the agent is called, so nothing that follows can lose it.

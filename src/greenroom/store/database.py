@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 _READERS = 4
 _BUSY_TIMEOUT_S = 15
+# Without these, a database that vanishes without a word, as in a failover, holds a query for a quarter of an hour.
+_POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
 
 
 class Database:
@@ -38,6 +40,14 @@ class Database:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def conninfo(self) -> str:
+        """Of PostgreSQL, for the libraries that make their own connections."""
+        from psycopg.conninfo import make_conninfo
+
+        _, settings = self.engine.dialect.create_connect_args(self.engine.url)
+        return make_conninfo(**{name: value for name, value in settings.items() if name != "context"})
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -124,7 +134,8 @@ def _postgresql(url: str) -> Engine:
     if not url.startswith(("postgresql", "postgres:")):
         raise InputError("GREENROOM_DATABASE_URL must start with postgresql://. Leave it unset to use SQLite.")
     try:
-        address = make_url(url).set(drivername="postgresql+psycopg")
+        given = make_url(url)
+        address = given.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_TIMEOUTS, **given.query})
         return create_engine(address, pool_size=2 * _READERS, pool_pre_ping=True, hide_parameters=True)
     except ImportError:
         raise InputError(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
-from sqlalchemy import Connection, Row, Select, func, insert, literal_column, select, update
+from sqlalchemy import Connection, Row, Select, delete, func, insert, literal_column, select, update
 
 from greenroom.core.errors import ConflictError, NotFoundError
 from greenroom.core.events import Event, StepSet, TurnEnded
@@ -15,7 +15,7 @@ from greenroom.core.scope import Scope
 from greenroom.core.turn import Failure, Step, Turn
 from greenroom.core.values import timestamp
 from greenroom.core.wire import Exchange, ExchangeSet, FrameAdded, WireRecord, fold_wire
-from greenroom.store import search
+from greenroom.store import credits, search
 from greenroom.store.conversations import owned_by, readable_by
 from greenroom.store.tables.chat import conversations, turn_events, turn_wire, turns
 
@@ -39,6 +39,8 @@ class Progress:
     events: Sequence[Numbered]
     wire: Sequence[WireRecord]
     wire_position: int
+    #: An earlier try failed, perhaps only after its commit.
+    is_retry: bool = False
 
 
 def begin(connection: Connection, scope: Scope, turn: Turn, owner: str, number: int) -> None:
@@ -89,6 +91,8 @@ def end(connection: Connection, turn: Turn, rest: Progress) -> bool:
     if turn.status == "failed":
         summary["failed"] = True
     connection.execute(update(conversations).filter_by(id=turn.conversation_id).values(summary))
+    if turn.status == "failed":
+        credits.refund(connection, turn.id)
     search.index_turn(connection, turn)
     return True
 
@@ -103,9 +107,10 @@ def leases(connection: Connection) -> list[tuple[str, str, float]]:
     return [(row.id, row.owner, row.lease_until) for row in rows]
 
 
-def abandon(connection: Connection, turn_id: str, error: Failure) -> Turn | None:
-    """Ends a turn whose owner is gone, keeping all that was saved of it."""
-    row = connection.execute(select(turns).where(turns.c.id == turn_id, _RUNNING).with_for_update()).first()
+def abandon(connection: Connection, turn_id: str, lease_until: float, error: Failure) -> Turn | None:
+    """Ends a turn whose owner is gone, keeping all that was saved of it, unless its lease was renewed after all."""
+    lapsed = select(turns).where(turns.c.id == turn_id, _RUNNING, turns.c.lease_until <= lease_until)
+    row = connection.execute(lapsed.with_for_update()).first()
     if row is None:
         return None
     turn = _turn(connection, row)
@@ -168,6 +173,9 @@ def _turn(connection: Connection, row: Row[*tuple[Any, ...]], brief: bool = Fals
 
 
 def _append(connection: Connection, batch: Sequence[Progress]) -> None:
+    for each in batch:
+        if each.is_retry:
+            _forget_earlier_try(connection, each)
     events = [
         {"turn_id": each.turn_id, "last_id": each.events[-1][0], "events": "\n".join(text for _, text in each.events)}
         for each in batch
@@ -179,6 +187,14 @@ def _append(connection: Connection, batch: Sequence[Progress]) -> None:
     for table, rows in ((turn_events, events), (turn_wire, frames)):
         if rows:
             connection.execute(insert(table), rows)
+
+
+def _forget_earlier_try(connection: Connection, progress: Progress) -> None:
+    frames = delete(turn_wire).filter_by(turn_id=progress.turn_id)
+    connection.execute(frames.where(turn_wire.c.position >= progress.wire_position))
+    if progress.events:
+        events = delete(turn_events).filter_by(turn_id=progress.turn_id)
+        connection.execute(events.where(turn_events.c.last_id >= progress.events[0][0]))
 
 
 def _summary(text: str) -> str | None:

@@ -1,28 +1,27 @@
 """Reads a turn's events as they come, wherever it runs."""
 
-import asyncio
 from collections.abc import AsyncIterator
 
 from greenroom.server.context import Context
-from greenroom.server.live.running import RunningTurns
+from greenroom.server.live.bus import Bus
+from greenroom.server.live.running import RunningTurns, saved_topic
 from greenroom.store import turns
 from greenroom.store.turns import Numbered
-
-_POLL_S = 0.1
 
 
 async def follow(context: Context, turn_id: str, after: int) -> AsyncIterator[list[Numbered]]:
     """Ends when the turn does. The caller has checked whose turn it is."""
     running = True
-    while running:
-        if live := context.service(RunningTurns).get(turn_id):
-            while batch := await live.events_after(after):
+    with context.service(Bus).watching(saved_topic(turn_id)) as more_saved:
+        while running:
+            if live := context.service(RunningTurns).get(turn_id):
+                while batch := await live.events_after(after):
+                    after = batch[-1][0]
+                    yield batch
+                return
+            batch, running = await context.database.read(turns.events_after, turn_id, after)
+            if batch:
                 after = batch[-1][0]
                 yield batch
-            return
-        batch, running = await context.database.read(turns.events_after, turn_id, after)
-        if batch:
-            after = batch[-1][0]
-            yield batch
-        elif running:
-            await asyncio.sleep(_POLL_S)
+            if running:
+                await more_saved()

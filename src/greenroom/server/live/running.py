@@ -1,6 +1,7 @@
 """The server owns its running turns: it saves them a few times a second, and ends those whose owner has died."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from greenroom.core.errors import StorageError, TurnError
@@ -9,15 +10,23 @@ from greenroom.core.turn import Failure, Turn
 from greenroom.engine.plan import Plan
 from greenroom.engine.services import Services
 from greenroom.server.context import Context, log
+from greenroom.server.live.bus import Bus
 from greenroom.server.live.presence import Presence
 from greenroom.server.live.signals import Notice, Signals
 from greenroom.server.live.turn import LiveTurn
+from greenroom.server.observability import Observer
 from greenroom.store import turns
 
 _SAVE_EVERY_S = 0.2
 _REAP_EVERY_S = 2
 _SHUTDOWN_S = 3
+#: How long an ended turn waits for PostgreSQL to come back before its viewers are told of a failure.
+_OUTAGE_S = 30
 _INTERRUPTED = "Greenroom stopped while this turn was running. What had arrived is kept. Retry to send it again."
+
+
+def saved_topic(turn_id: str) -> str:
+    return f"turn {turn_id}"
 
 
 class RunningTurns:
@@ -26,6 +35,8 @@ class RunningTurns:
         self._database = context.database
         self._presence = context.service(Presence)
         self._signals = context.service(Signals)
+        self._bus = context.service(Bus)
+        self._observer = context.service(Observer)
         self._live: dict[str, LiveTurn] = {}
         self._busy = asyncio.Event()
         # Keeps a turn's last commit from overtaking the batch before it.
@@ -33,6 +44,8 @@ class RunningTurns:
         self.owner = self._presence.id
 
     async def open(self) -> None:
+        if metrics := self._observer.metrics:
+            metrics.running_turns.set_function(lambda: len(self._live))
         await self.reap()
         self._context.spawn(self._keep_saving())
         self._context.spawn(self._keep_reaping())
@@ -60,7 +73,10 @@ class RunningTurns:
     async def reap(self) -> None:
         for turn_id, owner, lease_until in await self._database.read(turns.leases):
             if owner != self.owner and self._presence.is_gone(owner, lease_until):
-                await self._database.write(turns.abandon, turn_id, Failure(kind="interrupted", message=_INTERRUPTED))
+                failure = Failure(kind="interrupted", message=_INTERRUPTED)
+                if turn := await self._database.write(turns.abandon, turn_id, lease_until, failure):
+                    self._bus.publish(saved_topic(turn_id))
+                    self._observer.turn_ended(turn)
 
     async def close(self) -> None:
         for live in self.all():
@@ -71,14 +87,26 @@ class RunningTurns:
     async def _run(self, live: LiveTurn) -> None:
         result = await live.run.run()
         try:
-            async with self._saving:
-                turn, rest = live.ending(result)
-                await self._database.write(turns.end, turn, rest)
-                live.announce_end(turn, rest)
+            await self._end(live, result)
         except StorageError as error:
             await self._end_unsaved(live, result, error)
         finally:
             del self._live[live.id]
+            self._bus.publish(saved_topic(live.id))
+            self._observer.turn_ended(live.ended or result, live.scope.team_id)
+
+    async def _end(self, live: LiveTurn, result: Turn) -> None:
+        patience = time.monotonic() + (0 if self._database.is_sqlite else _OUTAGE_S)
+        while not live.ended:
+            try:
+                async with self._saving:
+                    turn, rest = live.ending(result)
+                    await self._database.write(turns.end, turn, rest)
+                    live.announce_end(turn, rest)
+            except StorageError:
+                if time.monotonic() >= patience:
+                    raise
+                await asyncio.sleep(1)
 
     async def _end_unsaved(self, live: LiveTurn, result: Turn, error: StorageError) -> None:
         message = f"{error} This turn is kept in memory, and will be saved as soon as that is possible."
@@ -111,11 +139,24 @@ class RunningTurns:
             go_on = await self._database.write(turns.save_progress, self.owner, [progress for _, progress in batch])
             for live, progress in batch:
                 live.mark_saved(progress)
+                if progress.events:
+                    self._bus.publish(saved_topic(live.id))
                 if live.id not in go_on:
                     live.run.stop()
 
     async def _keep_reaping(self) -> None:
         while True:
             await asyncio.sleep(_REAP_EVERY_S)
-            with suppress(StorageError):
+            try:
                 await self.reap()
+            except StorageError:
+                # No one could renew a lease while the database was away, so the living get time to.
+                await self._database_is_back()
+                await asyncio.sleep(turns.LEASE_S)
+
+    async def _database_is_back(self) -> None:
+        while True:
+            with suppress(StorageError):
+                await self._database.read(turns.leases)
+                return
+            await asyncio.sleep(_REAP_EVERY_S)

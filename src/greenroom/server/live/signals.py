@@ -1,11 +1,12 @@
 """Tells the viewers of a conversation that something in it has changed. A notice carries ids, never content."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Literal
 
 from greenroom.core.values import Value
 from greenroom.server.context import Context
+from greenroom.server.live.bus import Bus
 
 
 class Notice(Value):
@@ -17,19 +18,13 @@ class Notice(Value):
 
 class Signals:
     def __init__(self, context: Context) -> None:
-        self._listeners: dict[str, set[Callable[[Notice], None]]] = {}
+        self._bus = context.service(Bus)
 
     def publish(self, notice: Notice) -> None:
-        for listener in list(self._listeners.get(notice.conversation_id, ())):
-            listener(notice)
+        """To the viewers on every replica."""
+        self._bus.publish(f"conversation {notice.conversation_id}", notice.model_dump_json())
 
-    @contextmanager
-    def listening(self, conversation_id: str, listener: Callable[[Notice], None]) -> Iterator[None]:
-        listeners = self._listeners.setdefault(conversation_id, set())
-        listeners.add(listener)
-        try:
-            yield
-        finally:
-            listeners.discard(listener)
-            if not listeners:
-                del self._listeners[conversation_id]
+    def listening(self, conversation_id: str, listener: Callable[[Notice], None]) -> AbstractContextManager[None]:
+        return self._bus.listening(
+            f"conversation {conversation_id}", lambda message: listener(Notice.model_validate_json(message))
+        )

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 
 from greenroom.core.events import Event, TextAppended, TurnEnded
 from greenroom.core.scope import Scope
@@ -31,6 +32,7 @@ class LiveTurn:
         self._saved = 0
         self._unsaved_wire: list[WireRecord] = []
         self._saved_wire = 0
+        self._unconfirmed = False
 
     def snapshot(self) -> Turn:
         if self.ended:
@@ -51,9 +53,11 @@ class LiveTurn:
         return self.ended
 
     def unsaved(self) -> Progress:
-        return Progress(self.id, self._events[self._saved :], list(self._unsaved_wire), self._saved_wire)
+        is_retry, self._unconfirmed = self._unconfirmed, True
+        return Progress(self.id, self._events[self._saved :], list(self._unsaved_wire), self._saved_wire, is_retry)
 
     def mark_saved(self, progress: Progress) -> None:
+        self._unconfirmed = False
         self._saved += len(progress.events)
         self._saved_wire += len(progress.wire)
         del self._unsaved_wire[: len(progress.wire)]
@@ -66,9 +70,7 @@ class LiveTurn:
             TurnEnded(status=turn.status, error=turn.error, latency_ms=turn.latency_ms).model_dump_json(),
         )
         rest = self.unsaved()
-        return turn.model_copy(update={"last_event_id": last[0]}), Progress(
-            self.id, [*rest.events, last], rest.wire, rest.wire_position
-        )
+        return turn.model_copy(update={"last_event_id": last[0]}), replace(rest, events=[*rest.events, last])
 
     def announce_end(self, turn: Turn, rest: Progress) -> None:
         self._events.append(rest.events[-1])

@@ -12,6 +12,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from greenroom.core.errors import NotFoundError, StorageError
 from greenroom.core.scope import Scope
 from greenroom.core.turn import Turn
+from greenroom.server.auth import until_revoked
 from greenroom.server.context import Context
 from greenroom.server.live.following import follow
 from greenroom.server.live.signals import Notice, Signals
@@ -31,14 +32,25 @@ class Viewer:
         self._subscriptions: dict[str, asyncio.Task[None]] = {}
 
     async def serve(self) -> None:
+        doorman = self._context.spawn(self._close_when_revoked())
         try:
-            async for text in self._socket.iter_text():
+            while (received := await self._socket.receive())["type"] == "websocket.receive":
                 with suppress(ValueError, KeyError, TypeError, RecursionError):
-                    message = json.loads(text)
+                    message = json.loads(received["text"])
                     self._handle(message["type"], str(message["conversation_id"]))
         finally:
-            for task in self._subscriptions.values():
-                task.cancel()
+            doorman.cancel()
+            self._unsubscribe_all()
+
+    async def _close_when_revoked(self) -> None:
+        await until_revoked(self._context, self._socket, self._scope)
+        self._unsubscribe_all()
+        with suppress(WebSocketDisconnect, RuntimeError):
+            await self._socket.close(1008, "Access has changed. Sign in again.")
+
+    def _unsubscribe_all(self) -> None:
+        for task in self._subscriptions.values():
+            task.cancel()
 
     def _handle(self, action: str, conversation_id: str) -> None:
         if task := self._subscriptions.pop(conversation_id, None):

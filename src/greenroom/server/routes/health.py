@@ -2,7 +2,10 @@ from typing import Literal
 
 from fastapi import APIRouter
 
+from greenroom.core.errors import StorageError
 from greenroom.core.values import Value
+from greenroom.server.context import Shared, log
+from greenroom.store import teams
 
 public = APIRouter(tags=["server"])
 
@@ -14,4 +17,16 @@ class Health(Value):
 
 @public.get("/health")
 async def get_health() -> Health:
+    """The process is alive."""
+    return Health()
+
+
+@public.get("/ready")
+async def get_readiness(context: Shared) -> Health:
+    """The process can use its database; 503 while it cannot."""
+    try:
+        await context.database.read(teams.any_user)
+    except StorageError as error:
+        log.warning("%s", error)
+        raise StorageError("The database cannot be used just now. Greenroom's own log has the cause.") from None
     return Health()

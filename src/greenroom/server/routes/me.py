@@ -1,23 +1,47 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
+from greenroom.core.errors import NotFoundError
 from greenroom.core.scope import Role
-from greenroom.core.values import Value
-from greenroom.server.auth import Caller
+from greenroom.core.values import Setting, Value
+from greenroom.server.auth import Grants
+from greenroom.server.context import Shared
+from greenroom.server.sessions import Session
 
 router = APIRouter(tags=["team"])
 
 
 class Membership(Value):
+    id: str
     name: str
     role: Role
-    credits: int | None = None
+    credits: int | None = Field(default=None, description="Null while credits are off.")
 
 
 class Me(Value):
+    id: str
     name: str
-    teams: list[Membership]
+    teams: list[Membership] = Field(description="Those that this token or session opens, the current one first.")
+    team_server: bool
+
+
+class TeamChoice(Setting):
+    team_id: str
 
 
 @router.get("/me")
-async def get_me(caller: Caller) -> Me:
-    return Me(name=caller.user_id, teams=[Membership(name=caller.team_id, role=caller.role)])
+async def get_me(grants: Grants) -> Me:
+    teams = [Membership(id=g.scope.team_id, name=g.team_name, role=g.scope.role, credits=g.credits) for g in grants]
+    current = grants[0]
+    return Me(id=current.scope.user_id, name=current.user_name, teams=teams, team_server=not current.scope.is_local)
+
+
+@router.put("/me/team", status_code=204)
+async def choose_team(
+    choice: TeamChoice, grants: Grants, request: Request, response: Response, context: Shared
+) -> None:
+    """Switches a browser's session. An API token belongs to one team."""
+    if choice.team_id not in [grant.scope.team_id for grant in grants]:
+        raise NotFoundError("Team not found. Sign in with a token of that team, or ask one of its admins to add you.")
+    if grants[0].kind == "session":
+        Session(context, request).choose_team(response, choice.team_id)

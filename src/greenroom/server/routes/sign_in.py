@@ -1,0 +1,97 @@
+"""Signing a browser in and out."""
+
+import re
+from urllib.parse import quote, unquote
+
+from fastapi import APIRouter, Request, Response
+from starlette.responses import RedirectResponse
+
+from greenroom.core.errors import InputError
+from greenroom.core.values import Setting, Value
+from greenroom.server.auth import remember_token, unauthorised
+from greenroom.server.context import Context, Shared
+from greenroom.server.guard import API_PREFIX
+from greenroom.server.sessions import Cookie, Session, base_url
+from greenroom.server.team_mode import TeamMode
+from greenroom.store import teams
+
+public = APIRouter(tags=["sign-in"])
+
+_CALLBACK = "/sign-in/oidc/callback"
+_OWN_PAGE = re.compile(r"[a-z]*(\?[!-~]{0,1000})?")
+
+
+class SignInOptions(Value):
+    team_server: bool
+    oidc: bool
+    #: Why this browser's last single sign-on failed.
+    problem: str | None = None
+
+
+class TokenSignIn(Setting):
+    token: str
+
+
+@public.get("/sign-in")
+async def get_sign_in_options(request: Request, context: Shared) -> SignInOptions:
+    team_server = await context.service(TeamMode).is_on()
+    problem = unquote(Cookie(context, request, "problem").value) or None
+    return SignInOptions(team_server=team_server, oidc=team_server and bool(context.launch.oidc), problem=problem)
+
+
+@public.post("/sign-in", status_code=204)
+async def sign_in(body: TokenSignIn, request: Request, response: Response, context: Shared) -> None:
+    """Turns a token into a cookie. A token of another of the user's teams adds that team to the session."""
+    if not await remember_token(context, request, response, body.token.strip()):
+        raise unauthorised(context)
+
+
+@public.post("/sign-out", status_code=204)
+async def sign_out(request: Request, response: Response, context: Shared) -> None:
+    await Session(context, request).end(response)
+
+
+@public.get("/sign-in/oidc", status_code=303)
+async def begin_single_sign_on(request: Request, context: Shared, next: str = "") -> RedirectResponse:
+    """`next` is a page of Greenroom, relative to its base."""
+    from greenroom.server.oidc import ATTEMPT_S, Provider
+
+    callback = f"{base_url(context, request)}{API_PREFIX}{_CALLBACK}"
+    try:
+        url, kept = await context.service(Provider).begin(callback, next if _OWN_PAGE.fullmatch(next) else "")
+    except InputError as error:
+        return _back_with_problem(context, request, error)
+    response = RedirectResponse(url, 303)
+    Cookie(context, request, "attempt").set(response, kept, ATTEMPT_S)
+    Cookie(context, request, "problem").clear(response)
+    return response
+
+
+@public.get(_CALLBACK, status_code=303)
+async def finish_single_sign_on(request: Request, context: Shared) -> RedirectResponse:
+    from greenroom.server.oidc import Provider
+
+    attempt = Cookie(context, request, "attempt")
+    try:
+        identity = await context.service(Provider).finish(request.query_params, attempt.value)
+        user_id = await context.database.write(teams.user_for_identity, identity.subject, identity.name)
+        if user_id is None:
+            raise InputError(
+                f"{identity.name} is in no team on this server. Ask an admin of your team to add you."
+                if identity.name
+                else "The identity provider gave no verified address for you. Verify it there, then try again."
+            )
+    except InputError as error:
+        response = _back_with_problem(context, request, error)
+    else:
+        response = RedirectResponse(f"{base_url(context, request)}/{identity.destination}", 303)
+        await Session(context, request).start(response, user_id)
+    attempt.clear(response)
+    return response
+
+
+def _back_with_problem(context: Context, request: Request, error: InputError) -> RedirectResponse:
+    """In a cookie: were it in the address, a link could make the sign-in page say anything."""
+    response = RedirectResponse(f"{base_url(context, request)}/", 303)
+    Cookie(context, request, "problem").set(response, quote(str(error)), 30)
+    return response

@@ -1,0 +1,21 @@
+"""Whether this is a team server, which it is from the moment that `user add` has run on its database."""
+
+from greenroom.server.context import Context
+from greenroom.store import teams
+
+#: `user add` leaves this file beside a SQLite database, so that a laptop need not ask the database on every request.
+HINT_FILE = "has-users"
+
+
+class TeamMode:
+    def __init__(self, context: Context) -> None:
+        self._database = context.database
+        self._hint = context.workspace.home / HINT_FILE
+        with self._database.reading() as connection:
+            #: As of the last look.
+            self.on = teams.any_user(connection)
+
+    async def is_on(self) -> bool:
+        if not self.on and (not self._database.is_sqlite or self._hint.exists()):
+            self.on = await self._database.read(teams.any_user) or self.on
+        return self.on

@@ -1,0 +1,68 @@
+"""Teams, their users, what those sign in with, and credits. A laptop has no row in any of these."""
+
+from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, Table
+
+from greenroom.store.columns import PlainText, metadata
+
+teams = Table(
+    "teams",
+    metadata,
+    Column("id", PlainText, primary_key=True),
+    Column("name", PlainText, nullable=False, unique=True),
+    # Null while credits are off.
+    Column("credits", Integer),
+    Column("created_at", PlainText, nullable=False),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", PlainText, primary_key=True),
+    Column("name", PlainText, nullable=False),
+    Column("lower_name", PlainText, nullable=False, unique=True),
+    # The issuer and subject of the first OpenID Connect sign-in. An address can pass to someone else; these cannot.
+    Column("subject", PlainText, unique=True),
+    Column("created_at", PlainText, nullable=False),
+)
+
+memberships = Table(
+    "memberships",
+    metadata,
+    Column("team_id", ForeignKey("teams.id", ondelete="CASCADE"), primary_key=True),
+    Column("user_id", ForeignKey("users.id", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("role", PlainText, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", PlainText, primary_key=True),
+    # A browser's session has a row for each token that it signed in with, all under one digest.
+    Column("digest", PlainText, nullable=False, index=True),
+    # api, runner or session
+    Column("kind", PlainText, nullable=False),
+    Column("name", PlainText, nullable=False),
+    Column("user_id", ForeignKey("users.id", ondelete="CASCADE"), nullable=False),
+    # Null for a session from OpenID Connect, which opens all of the user's teams.
+    Column("team_id", ForeignKey("teams.id", ondelete="CASCADE"), index=True),
+    Column("parent_id", ForeignKey("tokens.id", ondelete="CASCADE"), index=True),
+    Column("created_at", PlainText, nullable=False),
+    Column("expires_at", PlainText),
+)
+
+credit_ledger = Table(
+    "credit_ledger",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("team_id", ForeignKey("teams.id", ondelete="CASCADE"), nullable=False),
+    Column("user_id", PlainText),
+    # set, off, message or refund
+    Column("reason", PlainText, nullable=False),
+    # No foreign key: the ledger outlives a deleted conversation.
+    Column("turn_id", PlainText),
+    Column("change", Integer, nullable=False),
+    Column("balance", Integer, nullable=False),
+    Column("created_at", PlainText, nullable=False),
+    Index(None, "turn_id", "reason", unique=True),
+    Index(None, "team_id", "id"),
+)

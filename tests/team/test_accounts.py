@@ -1,0 +1,98 @@
+import httpx
+import pytest
+from websockets.exceptions import ConnectionClosedError
+
+from tests.support.processes import TOKEN
+from tests.support.teams import live_socket, signed_in
+
+
+def test_a_running_laptop_becomes_a_team_server_with_the_first_user(start_server, cli, any_database):
+    server = signed_in(start_server(env=any_database), TOKEN)
+    private = server.conversation()
+    with live_socket(server, private) as receive:
+        assert receive()["type"] == "subscribed"
+
+        added = cli("user", "add", "first@acme.test", "--team", "acme", env=any_database)
+
+        assert server.api.get("/me").status_code == 401
+        with pytest.raises(ConnectionClosedError, match="1008"):
+            receive()
+    first = signed_in(server, added.stdout.splitlines()[-1])
+    me = first.get("/me")
+    assert me["name"] == "first@acme.test"
+    assert [(team["name"], team["role"], team["credits"]) for team in me["teams"]] == [("acme", "admin", None)]
+    assert first.api.get(f"/conversations/{private}").status_code == 404
+    assert cli("credits", "set", "acme", 7, env=any_database).returncode == 0
+    assert first.get("/me")["teams"][0]["credits"] == 7
+
+
+def test_the_command_line_manages_users_and_names_mistakes(team_server, cli):
+    assert TOKEN not in team_server.output
+    second = signed_in(team_server, cli("user", "add", "second", "--team", "acme").stdout.splitlines()[-1])
+    assert cli("user", "list", "--team", "acme").stdout == "admin  admin@acme.test\nmember second\n"
+    assert second.get("/me")["name"] == "second"
+
+    assert cli("user", "remove", "second", "--team", "acme").returncode == 0
+
+    assert second.api.get("/me").status_code == 401
+    typo = cli("credits", "set", "acne", 5)
+    assert (typo.returncode, typo.stderr) == (2, 'No team is called "acne". Did you mean "acme"?\n')
+    assert "--team" in cli("secret", "list").stderr
+
+
+def test_members_roles_and_tokens(team_server, tmp_path):
+    admin = team_server
+    added = admin.post("/team/members", {"name": "New@acme.test", "role": "viewer"})
+    new = signed_in(admin, added["token"])
+    assert admin.api.post("/team/members", json={"name": "new@ACME.test"}).status_code == 409
+    assert new.api.post("/conversations", json={"agent_id": "demo"}).status_code == 403
+
+    admin.call("PATCH", f"/team/members/{added['id']}", {"role": "member"})
+    conversation = new.conversation()
+    own = new.post("/team/tokens", {"name": "CI"})
+    assert [token["name"] for token in new.get("/team/tokens")["items"]] == ["CI", "Invitation"]
+    assert len(admin.get("/team/tokens")["items"]) == 3
+    assert all(own["token"].encode() not in path.read_bytes() for path in (tmp_path / "home").glob("greenroom.db*"))
+
+    with live_socket(signed_in(admin, own["token"]), conversation) as receive:
+        assert receive()["type"] == "subscribed"
+        admin.call("DELETE", f"/team/tokens/{own['id']}")
+        with pytest.raises(ConnectionClosedError, match="1008"):
+            receive()
+
+    admin.call("DELETE", f"/team/members/{added['id']}")
+    again = admin.post("/team/members", {"name": "new@acme.test"})
+    assert again["token"] is None, "with one, the admin could read this member's conversations"
+    assert new.api.get("/me").status_code == 401
+
+    last_admin = f"/team/members/{admin.get('/me')['id']}"
+    assert admin.api.delete(last_admin).status_code == 409
+    assert admin.api.patch(last_admin, json={"role": "member"}).status_code == 409
+
+
+def test_a_session_opens_only_the_teams_whose_tokens_it_was_given(team_server, office):
+    acme, globex = office.token("both", "acme"), office.token("both", "globex", "admin")
+    globex_id = signed_in(team_server, globex).get("/me")["teams"][0]["id"]
+
+    with httpx.Client(base_url=team_server.api.base_url, trust_env=False) as browser:
+
+        def teams():
+            return [team["name"] for team in browser.get("/me").json()["teams"]]
+
+        assert browser.post("/sign-in", json={"token": TOKEN}).status_code == 401
+        cookie = browser.post("/sign-in", json={"token": acme}).headers["set-cookie"]
+        assert "HttpOnly" in cookie and "SameSite=lax" in cookie and acme not in cookie
+        assert teams() == ["acme"]
+        assert browser.put("/me/team", json={"team_id": globex_id}).status_code == 404
+
+        browser.post("/sign-in", json={"token": globex})
+        assert teams() == ["globex", "acme"]
+        browser.put("/me/team", json={"team_id": browser.get("/me").json()["teams"][1]["id"]})
+        assert teams() == ["acme", "globex"]
+
+        browser.delete(f"/team/tokens/{browser.get('/team/tokens').json()['items'][0]['id']}")
+        assert teams() == ["globex"]
+
+        stolen = "; ".join(f"{name}={value}" for name, value in browser.cookies.items())
+        browser.post("/sign-out")
+        assert browser.get("/me", headers={"Cookie": stolen}).status_code == 401
