@@ -146,6 +146,10 @@ class Adapter(ABC):
         """For adapters that have `lists_conversations`."""
         return []
 
+    async def recall(self, held_id: str, begin_turn: Callable[[str], Reply]) -> None:
+        """Plays back a held conversation: `begin_turn` takes each user message, and gives the Reply for its answer."""
+        raise TurnError("config", "This agent does not give back the conversations that it holds.")
+
 
 @asynccontextmanager
 async def on_abandon(cancel: Callable[[], Awaitable[object]]) -> AsyncIterator[None]:

@@ -52,6 +52,8 @@ def create(connection: Connection, scope: Scope, conversation: ConversationRecor
         raise ConflictError("A conversation already has this id. Open it, or leave the id out.")
     fields = conversation.model_dump(exclude={"mine"})
     connection.execute(insert(conversations), {**fields, "team_id": scope.team_id, "user_id": scope.user_id})
+    if conversation.title:
+        search.index_title(connection, conversation.id, conversation.title)
     return conversation
 
 
@@ -68,6 +70,8 @@ def change(connection: Connection, scope: Scope, conversation_id: str, fields: J
     get(connection, scope, conversation_id, to_change=True)
     if fields:
         connection.execute(update(conversations).filter_by(id=conversation_id).values(fields))
+    if "title" in fields:
+        search.index_title(connection, conversation_id, fields["title"])
     return get(connection, scope, conversation_id)
 
 

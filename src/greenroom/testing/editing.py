@@ -178,7 +178,9 @@ def _end(text: str, node: Node) -> int:
     while not isinstance(node, ScalarNode) and not getattr(node, "flow_style", False):
         last = node.value[-1]
         # An empty value is marked wherever the next token is.
-        node = (last[1] if last[1].end_mark.index > last[1].start_mark.index else last[0]) if type(last) is tuple else last
+        node = (
+            (last[1] if last[1].end_mark.index > last[1].start_mark.index else last[0]) if type(last) is tuple else last
+        )
     return _line_end(text, _scalar_end(text, node))
 
 

@@ -59,7 +59,9 @@ def _quoted(text: str) -> str:
     if text.isprintable() and ('"' in text or "\\" in text):
         return "'" + text.replace("'", "''") + "'"
     escaped = json.dumps(jsontext.clean_text(text), ensure_ascii=False)
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" if c > "\uffff" else f"\\u{ord(c):04x}" for c in escaped)
+    return "".join(
+        c if c.isprintable() else f"\\U{ord(c):08x}" if c > "\uffff" else f"\\u{ord(c):04x}" for c in escaped
+    )
 
 
 def _literal(text: str) -> list[str] | None:

@@ -45,6 +45,8 @@ def resolve(
     agent = agent.with_changes(
         url=agent.url and addresses.normalise(agent.url),
         headers=headers,
+        # Otherwise teammates would share one identity at the agent, and see each other's sessions there.
+        user=agent.user or (None if scope.is_local else scope.user_id),
         limits=workspace.config.current().limits.overridden_by(agent.limits),
     )
     return Target(entry.name, agent, secrets, str(workspace.folder) if scope.is_local else None)

@@ -1,4 +1,4 @@
-"""Child processes that hold a callable. One serves one turn at a time, and is kept for the next until its source changes."""
+"""Child processes that hold a callable. Each serves one turn at a time, and is kept until its source changes."""
 
 import asyncio
 import atexit

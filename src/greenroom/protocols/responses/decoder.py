@@ -135,7 +135,9 @@ class ResponsesDecoder:
         name = next(iter(streamed), "summary" if sent.get("summary") else "content")
         self._blocks("reasoning", prefixes[name], sent.get(name))
         if first_end and sent.get("encrypted_content"):
-            native = {key: sent[key] for key in ("type", "summary", "content", "encrypted_content") if key in sent}
+            native: JsonObject = {
+                key: sent[key] for key in ("type", "summary", "content", "encrypted_content") if key in sent
+            }
             self._reply.annotate("reasoning", native, f"{prefixes[name]}/0")
 
     def _call(self, item: _Item, sent: JsonObject, *, first_end: bool) -> None:

@@ -10,7 +10,7 @@ from greenroom.core.errors import InputError
 from greenroom.core.scope import Scope
 from greenroom.core.values import Value
 from greenroom.protocols import detection, registry
-from greenroom.protocols.adapter import Abilities, HeldConversation
+from greenroom.protocols.adapter import Abilities
 from greenroom.protocols.detection import Detection
 from greenroom.protocols.transport import Transport
 from greenroom.server.auth import Caller
@@ -66,12 +66,3 @@ async def get_agent_status(agent_id: str, caller: Caller, context: Shared, fresh
         if name == "demo":
             found = Detection(protocol=name, match=await adapter(target, Transport(network, target.agent)).probe())
     return AgentStatus(state=connection.state, message=connection.message, protocol=protocol, detection=found)
-
-
-@router.get("/agents/{agent_id}/held-conversations")
-async def list_held_conversations(agent_id: str, caller: Caller, context: Shared) -> Page[HeldConversation]:
-    """The conversations that the agent keeps itself."""
-    target = await agent_target(context, caller, agent_id)
-    network = context.service(Networks).reaching(caller, target.agent)
-    adapter = registry.adapter_class(await detection.protocol_for_turn(target, network))
-    return Page(items=await adapter(target, Transport(network, target.agent)).conversations())
