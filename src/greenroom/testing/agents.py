@@ -1,11 +1,21 @@
 """Which agent a test means."""
 
+import os
 from collections.abc import Sequence
 
 from greenroom.core import addresses
 from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError
+from greenroom.project.variables import Variables
+from greenroom.testing.case import CaseSettings
 from greenroom.workspace.entries import Entry, entry, named_by
+
+
+def with_variables(settings: CaseSettings) -> CaseSettings:
+    """`connection` is filled in later, like any agent. Steps never are: a message is text as typed."""
+    variables = Variables(os.environ.get)
+    filled = {name: variables.fill(value, name) for name in ("agent", "user", "state") if (value := getattr(settings, name))}
+    return settings.model_copy(update=filled)
 
 
 def entry_for(text: str | None, connection: Agent | None, known: Sequence[Entry]) -> Entry:

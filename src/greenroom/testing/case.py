@@ -1,7 +1,7 @@
 """A test file, read and checked. Every mistake names its line."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from pydantic import Field
@@ -70,6 +70,9 @@ class Case:
     @property
     def name(self) -> str:
         return self.settings.name or stem(self.path)
+
+    def first_steps(self, count: int | None) -> "Case":
+        return replace(self, steps=self.steps[:count])
 
     def line(self, step: int) -> int:
         return self.document.line(("steps", step))

@@ -4,8 +4,10 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from greenroom.core import jsontext
+from greenroom.core.redaction import Redactor
 from greenroom.core.tools import Mocks
 from greenroom.core.transcript import Document
 from greenroom.core.turn import Answer, FileRef, Turn
@@ -40,11 +42,16 @@ def draft(name: str, settings: JsonObject, turns: Sequence[Turn], documents: Map
     return "\n".join([*lines, ""])
 
 
-def file_name(title: str) -> str:
+def file_name(title: str, number: int = 1) -> str:
     """One that every file system takes."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", title).lower())
-    stem = "-".join(words)[:60].strip("-") or "test"
-    return f"{stem}{'-test' if _WINDOWS_DEVICES.fullmatch(stem) else ''}{SUFFIXES[0]}"
+    stem = "-".join(words)[:48].strip("-") or "test"
+    return f"{stem}{f'-{number}' if number > 1 or _WINDOWS_DEVICES.fullmatch(stem) else ''}{SUFFIXES[0]}"
+
+
+def without_secrets(document: Document, redactor: Redactor) -> Document:
+    data = redactor.text(document.data.decode("latin-1")).encode("latin-1") if redactor else document.data
+    return replace(document, data=data, text=document.text and redactor.text(document.text))
 
 
 def _mocks(mocks: Mocks) -> JsonObject:

@@ -4,32 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from pydantic import Field
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from greenroom.core import jsontext
 from greenroom.core.errors import InputError
-from greenroom.core.values import Json, JsonObject, Setting
+from greenroom.core.values import Json, JsonObject
 from greenroom.project import yamlfile
 from greenroom.testing import yaml_text
 from greenroom.testing.case import Case
+from greenroom.testing.outline import Outline, StepOutline
 from greenroom.testing.steps import STEP_TYPES
-
-
-class StepOutline(Setting):
-    kind: str
-    fields: JsonObject = Field(description="In the long form, whichever form the file has.")
-    origin: int | None = Field(default=None, ge=0, description="Its index in the text; null for a new step.")
-
-
-class Outline(Setting):
-    """What the step canvas edits."""
-
-    name: str = ""
-    agent: str = ""
-    mocks: JsonObject = Field(default_factory=dict)
-    steps: list[StepOutline]
 
 
 def outline_of(case: Case) -> Outline:

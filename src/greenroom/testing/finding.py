@@ -11,13 +11,17 @@ from greenroom.testing.case import SUFFIXES, Case, parse_case
 _NOT_THE_PROJECT = frozenset({"node_modules", "__pycache__", "site-packages"})
 
 
+def is_searched(folder_name: str) -> bool:
+    return not folder_name.startswith(".") and folder_name not in _NOT_THE_PROJECT
+
+
 def files_in(folder: Path) -> Iterator[Path]:
     """Hidden folders, virtual environments and installed packages are passed over."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(
             name
             for name in folders
-            if not (name.startswith(".") or name in _NOT_THE_PROJECT or os.access(f"{parent}/{name}/pyvenv.cfg", 0))
+            if is_searched(name) and not os.access(f"{parent}/{name}/pyvenv.cfg", os.F_OK)
         )
         found = (name for name in sorted(names) if name.lower().endswith(SUFFIXES) and not name.startswith("."))
         yield from (Path(parent, name) for name in found)

@@ -1,7 +1,6 @@
 """Tests on this machine, with no server: from the command line, pytest or the Python API."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TYPE_CHECKING
@@ -11,8 +10,7 @@ from greenroom.core.errors import InputError
 from greenroom.core.scope import LOCAL
 from greenroom.core.values import JsonObject
 from greenroom.engine.services import Services
-from greenroom.project.variables import Variables
-from greenroom.testing.agents import entry_for
+from greenroom.testing.agents import entry_for, with_variables
 from greenroom.testing.case import Case, CaseSettings
 from greenroom.testing.results import Mode
 from greenroom.testing.stage import Observer, Stage
@@ -76,7 +74,8 @@ class LocalStage(Stage):
 
     async def target(self, settings: CaseSettings) -> Target:
         if self._agent:
-            return self._resolved(self._agent, None, settings.overrides)
+            settings = settings.model_copy(update={"agent": self._agent, "connection": None})
+        settings = with_variables(settings)
         return self._resolved(settings.agent, settings.connection, settings.overrides)
 
     async def judge(self, name: str | None) -> Target:
@@ -117,7 +116,7 @@ class LocalStage(Stage):
     def _resolved(self, text: str | None, connection: Agent | None, overrides: JsonObject) -> Target:
         key = repr((text, connection, overrides))
         if key not in self._targets:
-            self._targets[key] = self._resolve(Variables(os.environ.get).fill(text, "agent"), connection, overrides)
+            self._targets[key] = self._resolve(text, connection, overrides)
         return self._targets[key]
 
     def _resolve(self, text: str | None, connection: Agent | None, overrides: JsonObject) -> Target:

@@ -14,7 +14,8 @@ from greenroom.testing.case import Case
 from greenroom.testing.results import Check, Mode
 from greenroom.testing.stage import Observer
 from greenroom.testing.verdicts import Verdicts
-from greenroom.tracing.harness import Harness, HarnessCase
+from greenroom.tracing.harness import Case as HarnessCase
+from greenroom.tracing.harness import Harness
 from greenroom.tracing.recording import Recording, check_pattern
 
 

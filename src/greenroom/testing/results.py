@@ -1,7 +1,7 @@
 """What running tests found."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, TypeAlias
 
 from pydantic import Field
@@ -78,3 +78,11 @@ def worst(statuses: Iterable[str]) -> Outcome:
 
 def duration(ms: float) -> str:
     return f"{ms:.0f} ms" if ms < 1000 else f"{ms / 1000:.1f} s"
+
+
+def run_title(names: Mapping[str, str]) -> str:
+    """`names` has the name of each test, by its path."""
+    if len(names) == 1:
+        return next(iter(names.values()))
+    folders = {path.rpartition("/")[0] for path in names}
+    return f"{len(names)} tests" + (f" in {folder}" if len(folders) == 1 and (folder := folders.pop()) else "")

@@ -1,0 +1,113 @@
+import asyncio
+from collections import Counter
+from itertools import count
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from greenroom.core.errors import InputError
+from greenroom.core.values import Setting
+from greenroom.server.auth import Caller, Member
+from greenroom.server.context import Context, Shared
+from greenroom.server.schemas import Page
+from greenroom.server.suites.views import TestListing, TestText, described, listed
+from greenroom.store import test_runs
+from greenroom.testing.outline import Outline
+from greenroom.testing.results import worst
+
+router = APIRouter(tags=["tests"])
+
+
+class TestToSave(Setting):
+    path: str = Field(description="From the project's folder, such as tests/paris.greenroom.yaml. A folder is a suite.")
+    text: str
+    revision: str | None = Field(default=None, description="Of the test that was edited. Left out, the test is new.")
+
+
+class TestEdit(Setting):
+    path: str
+    text: str
+    outline: Outline | None = Field(default=None, description="The text's outline with changes, to be made in the text.")
+
+
+@router.get("/tests")
+async def list_tests(caller: Caller, context: Shared) -> Page[TestListing]:
+    from greenroom.server.suites.shelf import shelf_for
+
+    texts, depth = await shelf_for(context, caller).texts(), _depth(context)
+    statuses = await context.database.read(test_runs.latest_statuses, caller)
+    found = await asyncio.to_thread(lambda: [listed(path, text, depth) for path, text in texts.items()])
+    return Page(
+        items=[t.model_copy(update={"last_status": worst(statuses[t.path])}) if t.path in statuses else t for t in found]
+    )
+
+
+@router.get("/tests/file")
+async def get_test(path: str, caller: Caller, context: Shared) -> TestText:
+    from greenroom.server.suites.shelf import revision, shelf_for
+
+    text = await shelf_for(context, caller).read(path)
+    return await asyncio.to_thread(described, path, text, _depth(context), revision(text))
+
+
+@router.put("/tests/file")
+async def save_test(test: TestToSave, caller: Member, context: Shared) -> TestText:
+    """Only a valid test is saved. One that someone else has changed meanwhile is a 409."""
+    from greenroom.server.suites.admission import admitted
+    from greenroom.server.suites.shelf import shelf_for
+
+    text = _normal(test.text)
+    await admitted(context, caller, test.path, text)
+    await shelf_for(context, caller).write(test.path, text, test.revision)
+    return await get_test(test.path, caller, context)
+
+
+@router.delete("/tests/file", status_code=204)
+async def delete_test(path: str, caller: Member, context: Shared) -> None:
+    from greenroom.server.suites.shelf import shelf_for
+
+    shelf = shelf_for(context, caller)
+    await shelf.read(path)
+    await shelf.remove(path)
+
+
+@router.post("/tests/preview")
+async def preview_test(edit: TestEdit, caller: Caller, context: Shared) -> TestText:
+    """Reads a text, after making the outline's changes in it. Nothing is saved."""
+    from greenroom.testing.editing import edited
+
+    def preview() -> TestText:
+        before = described(edit.path, _normal(edit.text), _depth(context))
+        if edit.outline is None:
+            return before
+        if before.outline is None:
+            raise InputError(before.problem)
+        return described(edit.path, edited(before.text, before.outline, edit.outline), _depth(context))
+
+    return await asyncio.to_thread(preview)
+
+
+@router.get("/conversations/{conversation_id}/test-draft")
+async def draft_test(conversation_id: str, caller: Caller, context: Shared, up_to: str | None = None) -> TestText:
+    """The conversation as a test, with a free path beside the other tests."""
+    from greenroom.server.suites.shelf import shelf_for
+    from greenroom.server.test_export import export_test
+    from greenroom.testing.drafting import file_name
+
+    text = await export_test(context, caller, conversation_id, up_to)
+    draft = await asyncio.to_thread(described, "the draft", text, _depth(context))
+    taken = await shelf_for(context, caller).texts()
+    folders = Counter(path[: path.rfind("/") + 1] for path in taken)
+    folder = folders.most_common(1)[0][0] if folders else "tests/"
+    paths = (folder + file_name(draft.outline.name if draft.outline else "", number) for number in count(1))
+    return draft.model_copy(update={"path": next(path for path in paths if path not in taken)})
+
+
+def _depth(context: Context) -> int:
+    return context.workspace.config.current().limits.nesting_depth
+
+
+def _normal(text: str) -> str:
+    from greenroom.project import textfile
+
+    return textfile.decode(text.encode(errors="replace"))

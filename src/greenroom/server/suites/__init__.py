@@ -1,0 +1,1 @@
+"""Tests as the server keeps, checks and runs them."""
