@@ -39,7 +39,7 @@ async def execute_run(context: Context, run_id: str) -> None:
 
 
 async def _work(context: Context, run_id: str, scope: Scope, work: JsonObject, done: set[int]) -> None:
-    attempts = [(*test, attempt) for test in work["tests"] for attempt in range(1, work["repeat"] + 1)]
+    attempts = [(path, text, attempt) for path, text in work["tests"] for attempt in range(1, work["repeat"] + 1)]
 
     async def run(position: int) -> None:
         path, text, attempt = attempts[position]
@@ -60,5 +60,12 @@ async def _work(context: Context, run_id: str, scope: Scope, work: JsonObject, d
 
 def _could_not_run(path: str, attempt: int, why: str) -> CaseResult:
     return CaseResult(
-        path=path, name=stem(path), agent="", attempt=attempt, status="error", duration_ms=0, steps=[not_run(why)], turns=[]
+        path=path,
+        name=stem(path),
+        agent="",
+        attempt=attempt,
+        status="error",
+        duration_ms=0,
+        steps=[not_run(why)],
+        turns=[],
     )

@@ -89,7 +89,9 @@ def end(connection: Connection, run_id: str, status: RunStatus, duration_ms: flo
 
 def owners(connection: Connection) -> list[tuple[str, str]]:
     """The id of each running run, and of the server that was asked for it."""
-    return [(row.id, row.owner) for row in connection.execute(select(test_runs.c.id, test_runs.c.owner).where(_RUNNING))]
+    return [
+        (row.id, row.owner) for row in connection.execute(select(test_runs.c.id, test_runs.c.owner).where(_RUNNING))
+    ]
 
 
 def add_result(connection: Connection, run_id: str, position: int, result: JsonObject) -> None:
@@ -152,4 +154,7 @@ def _counted(connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]]) -> l
     query = select(*by, func.count()).where(test_results.c.run_id.in_([row.id for row in rows])).group_by(*by)
     counts = Counter({(run_id, status): count for run_id, status, count in connection.execute(query)})
     names = {"passed": "passed", "failed": "failed", "errors": "error"}
-    return [RunRecord(**row._mapping, **{k: counts[row.id, status] for k, status in names.items()}) for row in rows]
+    return [
+        RunRecord.model_validate({**row._mapping, **{k: counts[row.id, status] for k, status in names.items()}})
+        for row in rows
+    ]

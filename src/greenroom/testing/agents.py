@@ -14,7 +14,9 @@ from greenroom.workspace.entries import Entry, entry, named_by
 def with_variables(settings: CaseSettings) -> CaseSettings:
     """`connection` is filled in later, like any agent. Steps never are: a message is text as typed."""
     variables = Variables(os.environ.get)
-    filled = {name: variables.fill(value, name) for name in ("agent", "user", "state") if (value := getattr(settings, name))}
+    filled = {
+        name: variables.fill(value, name) for name in ("agent", "user", "state") if (value := getattr(settings, name))
+    }
     return settings.model_copy(update=filled)
 
 

@@ -49,7 +49,8 @@ def _tool_call(step: steps.ExpectToolCall, turn: Turn) -> Check:
         return failed(message, "\n".join([expected] * min(step.count, 20)) or "no such call", actual)
     if not named:
         return failed(f"{step.name} was not called.", expected, actual)
-    return failed(f"{step.name} was called, but {'; '.join(min(problems, key=len))}.", expected, actual)
+    closest = min(problems, key=len)
+    return failed(f"{step.name} was called, but {'; '.join(closest)}.", expected, actual)
 
 
 @check.register

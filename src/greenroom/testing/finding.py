@@ -19,9 +19,7 @@ def files_in(folder: Path) -> Iterator[Path]:
     """Hidden folders, virtual environments and installed packages are passed over."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(
-            name
-            for name in folders
-            if is_searched(name) and not os.access(f"{parent}/{name}/pyvenv.cfg", os.F_OK)
+            name for name in folders if is_searched(name) and not os.access(f"{parent}/{name}/pyvenv.cfg", os.F_OK)
         )
         found = (name for name in sorted(names) if name.lower().endswith(SUFFIXES) and not name.startswith("."))
         yield from (Path(parent, name) for name in found)

@@ -47,7 +47,7 @@ async def observing(harness: Harness | None, case: Case | None, mode: Mode) -> A
     if harness is None:
         yield _Keeping(verdicts)
         return
-    recording = case and _recording(case, mode)
+    recording = _recording(case, mode) if case else None
     async with harness.case(recording) as tapped:
         save_to = Recording.path_for(case.file) if case and case.file and mode == "record" else None
         yield _Tapped(harness, tapped, verdicts, recording, save_to)
@@ -57,7 +57,9 @@ def _recording(case: Case, mode: Mode) -> Recording | None:
     ignore = case.settings.replay.ignore
     if mode == "live" or case.file is None:
         return None
-    return Recording.load(Recording.path_for(case.file), ignore=ignore) if mode == "replay" else Recording(ignore=ignore)
+    return (
+        Recording.load(Recording.path_for(case.file), ignore=ignore) if mode == "replay" else Recording(ignore=ignore)
+    )
 
 
 class _Keeping(Observer):

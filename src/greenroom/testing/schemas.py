@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic.json_schema import models_json_schema
 
-from greenroom.core.values import Json, JsonObject
+from greenroom.core.values import Json, JsonObject, Setting
 from greenroom.project.config import Config
 from greenroom.protocols.registry import BUILT_IN
 from greenroom.testing.case import CaseSettings
@@ -30,15 +30,20 @@ def _config() -> JsonObject:
 
 
 def _test() -> JsonObject:
-    models = (CaseSettings, *STEP_TYPES.values())
-    definitions = models_json_schema([(m, "validation") for m in models], ref_template="#/definitions/{model}")[1]["$defs"]
+    models: list[type[Setting]] = [CaseSettings, *STEP_TYPES.values()]
+    definitions = models_json_schema([(m, "validation") for m in models], ref_template="#/definitions/{model}")[1][
+        "$defs"
+    ]
     forms: JsonObject = {}
     for kind, step in STEP_TYPES.items():
         long = definitions[step.__name__]
-        short = [{"type": _SCALAR}] if step.shorthand else []
+        short: list[JsonObject] = [{"type": _SCALAR}] if step.shorthand else []
         short += [long["properties"][step.list_shorthand]] if step.list_shorthand else []
         short += [] if step.needs or "required" in long else [{"type": "null"}]
-        forms[kind] = {"description": long["description"], "anyOf": [{"$ref": f"#/definitions/{step.__name__}"}, *short]}
+        forms[kind] = {
+            "description": long["description"],
+            "anyOf": [{"$ref": f"#/definitions/{step.__name__}"}, *short],
+        }
     step_schema = {
         "type": "object",
         "minProperties": 1,

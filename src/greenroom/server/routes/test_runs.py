@@ -64,7 +64,9 @@ async def create_test_run(new: NewRun, caller: Member, context: Shared, wait: bo
     texts = await _texts(context, caller, new)
     depth = context.workspace.config.current().limits.nesting_depth
     names = await asyncio.to_thread(lambda: {path: listed(path, text, depth).name for path, text in texts.items()})
-    run = RunRecord(title=run_title(names), source="some_steps" if new.steps else "server", total=len(texts) * new.repeat)
+    run = RunRecord(
+        title=run_title(names), source="some_steps" if new.steps else "server", total=len(texts) * new.repeat
+    )
     work = {"tests": list(texts.items()), **new.model_dump(include={"steps", "repeat", "jobs"})}
     owner = context.service(Presence).id
 

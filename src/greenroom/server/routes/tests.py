@@ -27,7 +27,9 @@ class TestToSave(Setting):
 class TestEdit(Setting):
     path: str
     text: str
-    outline: Outline | None = Field(default=None, description="The text's outline with changes, to be made in the text.")
+    outline: Outline | None = Field(
+        default=None, description="The text's outline with changes, to be made in the text."
+    )
 
 
 @router.get("/tests")
@@ -38,7 +40,9 @@ async def list_tests(caller: Caller, context: Shared) -> Page[TestListing]:
     statuses = await context.database.read(test_runs.latest_statuses, caller)
     found = await asyncio.to_thread(lambda: [listed(path, text, depth) for path, text in texts.items()])
     return Page(
-        items=[t.model_copy(update={"last_status": worst(statuses[t.path])}) if t.path in statuses else t for t in found]
+        items=[
+            t.model_copy(update={"last_status": worst(statuses[t.path])}) if t.path in statuses else t for t in found
+        ]
     )
 
 

@@ -39,7 +39,7 @@ async def admitted(context: Context, scope: Scope, path: str, text: str) -> Case
     if connection := case.settings.connection:
         try:
             url = {"url": connection.url or "localhost"} if not connection.python else {}
-            edits.check_from_http(scope, connection.with_changes(**url), before and before.settings.connection)
+            edits.check_from_http(scope, connection.with_changes(**url), before.settings.connection if before else None)
         except InputError as error:
             raise case.error(("connection",), str(error)) from None
     known = await context.database.read(context.directory.entries, scope)

@@ -31,7 +31,9 @@ def described(path: str, text: str, depth: int, revision: str | None = None) -> 
     from greenroom.testing.editing import outline_of
 
     try:
-        return TestText(path=path, text=text, revision=revision, outline=outline_of(parse_case(text, path, None, depth)))
+        return TestText(
+            path=path, text=text, revision=revision, outline=outline_of(parse_case(text, path, None, depth))
+        )
     except InputError as error:
         return TestText(path=path, text=text, revision=revision, problem=str(error))
 

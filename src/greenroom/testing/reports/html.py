@@ -85,7 +85,7 @@ def _marked(expected: str, actual: str) -> tuple[str, str]:
     sides = [re.findall(r"\w+|\W", printable(text)) for text in (expected, actual)]
     if max(map(len, sides)) > _MOST_WORDS_TO_COMPARE:
         return _text(expected), _text(actual)
-    matcher = difflib.SequenceMatcher(None, *sides)
+    matcher = difflib.SequenceMatcher(None, sides[0], sides[1])
     if matcher.ratio() < 0.5:
         return _text(expected), _text(actual)
     marked = ["", ""]
