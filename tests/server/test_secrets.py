@@ -1,0 +1,78 @@
+"""A secret reaches its agent and nothing else."""
+
+import json
+from urllib.parse import parse_qs
+
+from tests.support.fake_agent import says, whole
+
+SECRET = "sk-live-9f8e7d6c5b4a3210"
+HALVES = SECRET[:11], SECRET[11:]
+
+
+def everything_visible(server, turn, tmp_path):
+    paths = ["/agents", "/conversations", f"/conversations/{turn['conversation_id']}"]
+    paths += [f"/turns/{turn['id']}{tail}" for tail in ("", "/events", "/wire")]
+    shown = [server.api.get(path).raise_for_status().content for path in paths]
+    files = [path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file()]
+    return b"".join([*shown, *files, server.output.encode()])
+
+
+def test_a_header_that_the_agent_echoes_in_two_pieces_shows_nowhere(server, fake_agent, tmp_path):
+    agent = fake_agent(says(f"Your key is {HALVES[0]}", 0.3, f"{HALVES[1]}, see?"))
+    agent_id = server.add_agent(url=agent.url, headers={"Authorization": f"Bearer {SECRET}"})
+
+    turn = server.say(server.conversation(agent_id), "What is my key?")
+
+    assert agent.posts[0].headers["authorization"] == f"Bearer {SECRET}"
+    assert turn["text"] == "Your key is [redacted:AUTHORIZATION], see?"
+    visible = everything_visible(server, turn, tmp_path)
+    assert [half for half in HALVES if half.encode() in visible] == []
+
+
+def test_variables_parameters_and_stored_tokens_are_removed_from_an_error(
+    start_server, fake_agent, cli, project, tmp_path
+):
+    agent = fake_agent(
+        lambda seen: whole({"error": f"{seen.query} {seen.headers['authorization']} {seen.headers['x-who']}"}, 500)
+    )
+    (project / "greenroom.yaml").write_text(
+        f"agents:\n  bot:\n    url: {agent.url}/v1\n    headers:\n      X-Who: ${{WHO}}\n"
+    )
+    assert cli("secret", "set", "bot/auth-token", input=f"{SECRET}\r\n").returncode == 0
+    server = start_server(env={"WHO": "from the environment"})
+    server.call("PATCH", "/agents/bot", {"params": {"token": "a&b=c d/e+f"}})
+
+    turn = server.say(server.conversation("bot"), "Hi")
+
+    assert parse_qs(agent.posts[0].query) == {"token": ["a&b=c d/e+f"]}
+    assert "token=[redacted:TOKEN] Bearer [redacted:BOT_AUTH_TOKEN] [redacted:WHO]" in turn["error"]["message"]
+    visible = everything_visible(server, turn, tmp_path) + (project / "greenroom.yaml").read_bytes()
+    assert [word for word in (SECRET, "from the environment", "a%26b", "a&b") if word.encode() in visible] == []
+
+
+def test_a_mask_sent_back_keeps_its_secret_until_the_agent_moves(server, fake_agent, cli):
+    home, elsewhere = fake_agent(says("Hi")), fake_agent(says("Hi"))
+    agent_id = server.add_agent(url=home.url, headers={"X-Api-Key": SECRET})
+    cli("secret", "set", "bot/auth-token", input="stored-token")
+    shown = server.get(f"/agents/{agent_id}")["headers"]
+
+    server.call("PATCH", f"/agents/{agent_id}", {"headers": {**shown, "Accept-Language": "fr"}})
+    server.say(server.conversation(agent_id), "Hi")
+    server.call("PATCH", f"/agents/{agent_id}", {"url": elsewhere.url})
+    server.say(server.conversation(agent_id), "Hi")
+
+    assert shown == {"X-Api-Key": "[redacted:X_API_KEY]"}
+    assert (home.posts[0].headers["x-api-key"], home.posts[0].headers["authorization"]) == (
+        SECRET,
+        "Bearer stored-token",
+    )
+    assert {"x-api-key", "authorization", "accept-language"} & elsewhere.posts[0].headers.keys() == {"accept-language"}
+
+
+def test_a_refused_request_does_not_repeat_its_secret(server):
+    response = server.api.post("/agents", json={"name": "bot", "url": "localhost:1", "headers": [SECRET]})
+
+    assert (response.status_code, json.loads(response.text)) == (
+        422,
+        {"detail": "headers must be a mapping of names to values."},
+    )

@@ -1,0 +1,20 @@
+"""A Reply with no engine around it, for testing a decoder on a list of frames."""
+
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+from greenroom.core.fold import Fold
+from greenroom.core.limits import Limits
+from greenroom.core.reply import Reply
+from greenroom.core.reply.outlet import Outlet
+from greenroom.core.turn import Turn, TurnInput
+
+
+@contextmanager
+def written():
+    """Write to `.reply` inside the block, and read `.turn` after it."""
+    fold = Fold(Turn(id="t", conversation_id="c", input=TurnInput(), trace_id="0", started_at=""))
+    result = SimpleNamespace(reply=Reply(Outlet(Limits(), fold.apply, lambda _: None)))
+    yield result
+    result.reply.end_request()
+    result.turn = fold.turn()
