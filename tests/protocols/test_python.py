@@ -26,7 +26,7 @@ def logs(turn):
     [
         ("def respond(message, history): return f'{message} after {len(history)}'", "Two after 2"),
         (
-            "async def respond(question, conversation_history): return {'answer': conversation_history[:14]}",
+            "async def respond(question, conversation_history): return {'answer': conversation_history[:14] or 'Yes'}",
             "User: One\nBot:",
         ),
         ("def respond(prompt):\n    yield prompt\n    yield '!'", "Two!"),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_serializer
+from pydantic import Field, field_serializer
 
 from greenroom.core.limits import Limits
 from greenroom.core.tools import McpServer, ToolDefinition
@@ -44,9 +44,9 @@ class Agent(Setting):
     runner: str | None = Field(default=None, description="On a team server, the runner that reaches this agent.")
     limits: Limits = Field(default_factory=Limits)
 
-    @field_serializer("limits", mode="wrap")
-    def _only_overrides(self, limits: Limits, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {name: value for name, value in serialize(limits).items() if name in limits.model_fields_set}
+    @field_serializer("limits")
+    def _only_overrides(self, limits: Limits) -> dict[str, Any]:
+        return limits.model_dump(exclude_unset=True)
 
     def with_changes(self, **changes: Any) -> "Agent":
         return self.model_copy(update=changes)

@@ -35,6 +35,13 @@ class Limits(Setting):
         """These limits, with the ones that `other` sets in their place."""
         return self.model_copy(update={name: getattr(other, name) for name in other.model_fields_set})
 
+    def __eq__(self, other: object) -> bool:
+        """Setting a limit to its default still overrides the project's, so it must not pass for unset."""
+        return isinstance(other, Limits) and self.model_dump(exclude_unset=True) == other.model_dump(exclude_unset=True)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.__dict__.values()))
+
     @property
     def frame_bytes(self) -> int:
         """One undecoded frame or body. JSON may spell a byte with six, so this never fires before `reply_bytes`."""

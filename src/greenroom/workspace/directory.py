@@ -14,7 +14,7 @@ from greenroom.store import agents, secrets
 from greenroom.store.agents import StoredAgent
 from greenroom.workspace import edits
 from greenroom.workspace.entries import DEMO, Entry, address_name, named_by, project_entries
-from greenroom.workspace.targets import resolve, token_name
+from greenroom.workspace.targets import resolve, token_name, token_name_of
 from greenroom.workspace.workspace import Workspace
 
 NOT_FOUND = "Agent not found or not accessible for current team"
@@ -71,7 +71,7 @@ class Directory:
             sealed = secrets.get(connection, scope.team_id, name)
             return sealed and self.workspace.vault.unseal(sealed)
 
-        return resolve(self.workspace, scope, self._unmasked(connection, scope, entry), stored_secret, overrides)
+        return resolve(self.workspace, scope, self.unmasked(connection, scope, entry), stored_secret, overrides)
 
     def add(self, connection: Connection, scope: Scope, name: str, agent: Agent) -> Entry:
         self._check_name(connection, scope, name)
@@ -88,20 +88,22 @@ class Directory:
 
     def change(self, connection: Connection, scope: Scope, agent_id: str, changes: JsonObject) -> Entry:
         """Each field given replaces the old one, and None resets it. A name saves an address as an agent."""
-        entry = self._unmasked(connection, scope, self.find(connection, scope, agent_id))
+        entry = self.unmasked(connection, scope, self.find(connection, scope, agent_id))
         changes = dict(changes)
         name = changes.pop("name", None)
         agent = edits.changed(entry.agent, changes)
         edits.check_from_http(scope, agent, entry.agent)
-        if edits.moved(entry.agent, agent):
-            secrets.remove(connection, scope.team_id, token_name(entry.name))
+        token = token_name_of(scope, entry)
+        if token and edits.moved(entry.agent, agent):
+            secrets.remove(connection, scope.team_id, token)
         if entry.source not in ("saved", "address"):
             if name not in (None, entry.name):
                 raise InputError("This agent's name comes from the project's files. Rename it there.")
             self._change_fixed(connection, scope, entry, agent)
         elif name and (name != entry.name or entry.source == "address"):
             self._check_name(connection, scope, name)
-            secrets.rename(connection, scope.team_id, token_name(entry.name), token_name(name))
+            if token:
+                secrets.rename(connection, scope.team_id, token, token_name(name))
             self._put(connection, scope, Entry(entry.id, name, "saved", agent))
         else:
             self._put(connection, scope, replace(entry, agent=agent))
@@ -112,7 +114,8 @@ class Directory:
         if entry.source not in ("saved", "address"):
             raise InputError("This agent is built in or comes from the project's files, so it cannot be deleted here.")
         agents.remove(connection, scope, entry.id)
-        secrets.remove(connection, scope.team_id, token_name(entry.name))
+        if token := token_name_of(scope, entry):
+            secrets.remove(connection, scope.team_id, token)
 
     def _fixed(self, scope: Scope) -> list[Entry]:
         """The machine's files belong to no team."""
@@ -122,7 +125,7 @@ class Directory:
         fields: JsonObject = jsontext.loads(self.workspace.vault.unseal(row.sealed)) if row.sealed else row.masked
         return fields
 
-    def _unmasked(self, connection: Connection, scope: Scope, entry: Entry) -> Entry:
+    def unmasked(self, connection: Connection, scope: Scope, entry: Entry) -> Entry:
         row = next((row for row in agents.visible(connection, scope) if row.id == entry.id), None)
         return _overlaid(entry, self._open(row)) if row and row.sealed else entry
 

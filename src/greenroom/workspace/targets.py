@@ -20,6 +20,11 @@ def token_name(agent_name: str) -> str:
     return f"{agent_name}/auth-token"
 
 
+def token_name_of(scope: Scope, entry: Entry) -> str | None:
+    """An address is named after its host, so on a team server typing one could claim a saved agent's token."""
+    return None if entry.source == "address" and not scope.is_local else token_name(entry.name)
+
+
 def resolve(
     workspace: Workspace,
     scope: Scope,
@@ -39,9 +44,10 @@ def resolve(
         raise InputError(f"{entry.name}: {problem[1]}")
     headers = {name: value.strip() for name, value in agent.headers.items()}
     secrets = variables.secrets
-    if "authorization" not in map(str.lower, headers) and (token := stored_secret(token_name(entry.name))):
+    stored_as = token_name_of(scope, entry)
+    if stored_as and "authorization" not in map(str.lower, headers) and (token := stored_secret(stored_as)):
         headers["Authorization"] = f"Bearer {token}"
-        secrets[token] = credentials.label(token_name(entry.name))
+        secrets[token] = credentials.label(stored_as)
     agent = agent.with_changes(
         url=agent.url and addresses.normalise(agent.url),
         headers=headers,

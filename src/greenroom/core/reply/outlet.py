@@ -15,6 +15,7 @@ from greenroom.core.wire import ExchangeSet, WireRecord
 
 _BULKY_STEP_FIELDS = ("request", "response", "state", "attributes")
 _RECORD_OVERHEAD = 100  # so that an endless run of empty records is bounded too
+_FREE_PARTS = 5000
 
 
 class Outlet:
@@ -31,6 +32,7 @@ class Outlet:
         self._on_wire = on_wire
         self._start = time.perf_counter()
         self._has_content = False
+        self._parts = 0
         self._reply_bytes = 0
         self._trace_bytes = 0
         self._open_steps: dict[str, float] = {}
@@ -56,7 +58,8 @@ class Outlet:
 
     def new_part(self, kind: Literal["text", "reasoning", "tool_call", "file", "log"], **fields: Json) -> str:
         if kind != "log":
-            self.spend(_RECORD_OVERHEAD // 10)
+            self._parts += 1
+            self.spend(_RECORD_OVERHEAD if self._parts > _FREE_PARTS else 0)
             if not self._has_content:
                 self._has_content = True
                 self.set_turn(first_token_ms=self.now_ms())

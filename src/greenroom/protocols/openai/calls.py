@@ -66,7 +66,7 @@ class CallFragments:
             return None if name and call is None and index is not None else known
         if call is None:
             return None if name or sent_id else latest
-        if name and ((sent_id and call.sent_id) or call.is_whole):
+        if name and call.name and ((sent_id and call.sent_id) or call.is_whole):
             return None
         return call
 

@@ -48,7 +48,7 @@ class RestAdapter(Adapter):
 
     async def probe(self) -> Match | None:
         if name := _preset_by_path(self.url):
-            return Match(certain=False, evidence=f"the address has the form of the {name} preset", preset=name)
+            return Match(evidence=f"the address has the form of the {name} preset", preset=name)
         path = urlsplit(self.url).path or "/"
         document = as_object(await self.transport.json("GET", addresses.with_path(self.url, "/openapi.json")))
         for route, fields in ((path, _TELLING_FIELDS), (f"{path.rstrip('/')}/invoke", {"input": "invoke"})):
@@ -98,13 +98,17 @@ class RestAdapter(Adapter):
                 if (data := event.data or "") != "[DONE]" and event.name not in ("ping", "heartbeat"):
                     value = event.json() if data.lstrip().startswith(("{", '"')) else data
                     preset.frame({"error": value} if event.name == "error" else value)
-        elif "json" in response.media_type or framing == "json":
-            await self._read_json(response.lines(), preset, strict="json" in response.media_type)
+        elif "json" in response.media_type or (framing == "json" and response.media_type == "text/event-stream"):
+            await self._read_json(response.lines(), preset)
+        elif framing == "json":
+            preset.whole(jsontext.parse_or_text(await response.text()))
         else:
             async for piece in response.pieces():
                 preset.reply.text(piece)
+            if not (preset.reply.received("text") or response.status == 204):
+                raise TurnError("invalid_reply", "The agent's reply was empty. Look at its own log.")
 
-    async def _read_json(self, lines: AsyncIterator[str], preset: Conversational, *, strict: bool) -> None:
+    async def _read_json(self, lines: AsyncIterator[str], preset: Conversational) -> None:
         """One value, or one a line: the media type does not tell which."""
         held: list[str] = []
         size, streaming = 0, False
@@ -118,9 +122,8 @@ class RestAdapter(Adapter):
             held.append(line)
             if (size := size + len(line)) > self.agent.limits.frame_bytes:
                 raise reply_too_large(self.agent.limits)
-        text = "\n".join(held)
         if not streaming:
-            preset.whole(parse_frame(text) if strict else jsontext.parse_or_text(text))
+            preset.whole(parse_frame("\n".join(held)))
 
 
 def _preset_name(agent: Agent) -> str:

@@ -58,6 +58,8 @@ async def import_conversation(
     """Takes a JSON export, as the form's `file` or as the body. It never replaces a conversation."""
     from greenroom.server.exports.importing import import_archive
 
-    too_large = InputError(f"The export is over {_LARGEST_IMPORT // 10**6} MB. Erase some of its files, and export again.")
+    too_large = InputError(
+        f"The export is over {_LARGEST_IMPORT // 10**6} MB. Erase some of its files, and export again."
+    )
     data = (await uploaded_file(request, _LARGEST_IMPORT, too_large))[1] if is_form(request) else await request.body()
     return await import_archive(context, caller, data, agent_id)
