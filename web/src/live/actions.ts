@@ -36,3 +36,8 @@ export async function changeConversation(
   if (current(conversationId)) change(conversationId, { record });
   return record;
 }
+
+/** All turns of a watched conversation as of now, for a handler that need not render when they change. */
+export function readTurns(conversationId: string): Turn[] {
+  return current(conversationId)?.turns ?? [];
+}

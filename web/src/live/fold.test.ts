@@ -17,14 +17,17 @@ function numbered(events: TurnEvent[]): NumberedEvent[] {
 }
 
 describe("the fold", () => {
-  test.each(readdirSync(FIXTURES))("%s gives the server's turn, wherever it resumes and whatever is repeated", (name) => {
-    const fixture = JSON.parse(readFileSync(new URL(name, FIXTURES), "utf8"));
-    const events = numbered(fixture.events);
-    for (let cut = 0; cut <= events.length; cut++) {
-      const folded: Record<string, unknown> = fold(fold(turn(), events.slice(0, cut)), events);
-      for (const [field, value] of Object.entries(fixture.expected)) expect(folded[field]).toEqual(value);
-    }
-  });
+  test.each(readdirSync(FIXTURES))(
+    "%s gives the server's turn, wherever it resumes and whatever is repeated",
+    (name) => {
+      const fixture = JSON.parse(readFileSync(new URL(name, FIXTURES), "utf8"));
+      const events = numbered(fixture.events);
+      for (let cut = 0; cut <= events.length; cut++) {
+        const folded: Record<string, unknown> = fold(fold(turn(), events.slice(0, cut)), events);
+        for (const [field, value] of Object.entries(fixture.expected)) expect(folded[field]).toEqual(value);
+      }
+    },
+  );
 
   test("leaves untouched parts alone, and passes over an unknown event", () => {
     const events = numbered([

@@ -1,4 +1,5 @@
 // Events in, a Turn out. The twin of core/fold.py; tests/fixtures/fold holds both to the same results.
+import { parseJson } from "../api";
 import type { NumberedEvent, Part, Step, ToolCallPart, Turn, TurnEvent } from "./types";
 
 const NEW_PART = { text: "", at_ms: 0, duration_ms: null, step_id: null, author: null, round: 0, native: null };
@@ -107,7 +108,7 @@ function toolCall(part: ToolCallPart): Turn["tool_calls"][number] {
 
 function parseOrText(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     return text;
   }

@@ -1,4 +1,4 @@
-export { changeConversation, sendTurn, showBranch, stopTurn } from "./actions";
+export { changeConversation, readTurns, sendTurn, showBranch, stopTurn } from "./actions";
 export { branchThrough, siblingsOf } from "./branches";
 export {
   useBranch,

@@ -1,6 +1,6 @@
 // The tab's one WebSocket. It reconnects by itself, and subscribes again to whatever is watched.
 import { create } from "zustand";
-import { apiUrl } from "../api";
+import { apiUrl, parseJson } from "../api";
 import type { ServerMessage } from "./types";
 
 const FIRST_RETRY_MS = 200;
@@ -38,11 +38,11 @@ export class LiveSocket {
   connect(): void {
     if (this.socket) return;
     clearTimeout(this.retry);
-    const address = new URL(apiUrl("/live"), location.href);
+    const address = new URL(apiUrl("/live"));
     address.protocol = address.protocol === "https:" ? "wss:" : "ws:";
     this.socket = new WebSocket(address);
     this.socket.onopen = () => this.opened();
-    this.socket.onmessage = ({ data }) => this.onMessage(JSON.parse(data));
+    this.socket.onmessage = ({ data }) => this.onMessage(parseJson(data) as ServerMessage);
     this.socket.onclose = () => this.closed();
   }
 

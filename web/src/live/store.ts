@@ -15,7 +15,13 @@ export interface LiveConversation {
   error: Error | null;
 }
 
-export const NO_CONVERSATION: LiveConversation = { status: "none", record: null, turns: [], shownId: null, error: null };
+export const NO_CONVERSATION: LiveConversation = {
+  status: "none",
+  record: null,
+  turns: [],
+  shownId: null,
+  error: null,
+};
 export const LOADING: LiveConversation = { ...NO_CONVERSATION, status: "loading" };
 
 const latest = new Map<string, LiveConversation>();

@@ -1,3 +1,3 @@
-export const ChatView = () => null;
-export const ConversationLog = (_: { conversationId: string }) => null;
-export const Markdown = (_: { text: string }) => null;
+export { ChatView } from "./ChatView";
+export { ConversationLog } from "./ConversationLog";
+export { Markdown } from "./markdown/Markdown";

@@ -1,12 +1,4 @@
-export interface Outgoing {
-  text: string;
-  is_json: boolean;
-}
-
-export const Composer = (_: {
-  onSend: (message: Outgoing) => Promise<unknown>;
-  onStop: () => void;
-  running: boolean;
-  draftKey: string;
-  disabledReason?: string;
-}) => null;
+export { Composer, type ComposerHandle, type Outgoing } from "./Composer";
+export { moveDraft, readDraft } from "./drafts";
+export { looksLikeJson } from "./jsonInput";
+export { MessageEditor } from "./MessageEditor";

@@ -1,0 +1,181 @@
+import { CircleStop, Plus, RotateCw, Trash2, X } from "lucide-react";
+import { useState } from "react";
+import { Button, Dialog, formatBytes, IconButton, Notice } from "../../ui";
+import styles from "./Documents.module.css";
+import { FileChip } from "./FileChip";
+import { cancelExtraction, change, downloadLanguageData, erase, extractAgain, useOcrStatus } from "./requests";
+import { describe, hasNoText, isUnusable, type Standing } from "./standing";
+import type { Attachments } from "./useAttachments";
+
+/** The conversation's files, above the text box: those that requests carry, and those that they do not. */
+export function Documents({ files, agentHoldsHistory }: { files: Attachments; agentHoldsHistory: boolean }) {
+  const { list, uploads, problems } = files;
+  const inContext = list.filter((file) => file.in_context);
+  const removed = list.filter((file) => !file.in_context);
+  const awaitsReview = (file: Standing) => !file.sent && file.status === "ready" && file.route !== "native";
+  if (list.length + uploads.length + problems.length === 0) return null;
+  return (
+    <div className={styles.documents}>
+      {problems.length > 0 && (
+        <Notice tone="red" action={<IconButton size="sm" label="Dismiss" icon={<X />} onClick={files.dismiss} />}>
+          {problems.join("\n")}
+        </Notice>
+      )}
+      {inContext.length + uploads.length > 0 && (
+        <section className={styles.group}>
+          <h2>In Context</h2>
+          <ul className={styles.chips} aria-label="In Context">
+            {inContext.map((file) => (
+              <InContext key={file.id} file={file} files={files} />
+            ))}
+            {uploads.map(({ key, name, stop }) => (
+              <FileChip key={key} name={name} status="Uploading..." tone="busy">
+                <IconButton size="sm" label={`Cancel ${name}`} icon={<X />} onClick={() => stop.abort()} />
+              </FileChip>
+            ))}
+          </ul>
+        </section>
+      )}
+      {inContext.filter(isUnusable).map((file) => (
+        <Unusable key={file.id} file={file} files={files} />
+      ))}
+      {files.review && inContext.some(awaitsReview) && (
+        <p className={styles.note}>The text is held for review. Open a file to read or correct it, then send.</p>
+      )}
+      {removed.length > 0 && (
+        <section className={styles.group}>
+          <h2>Removed</h2>
+          <ul className={styles.chips} aria-label="Removed">
+            {removed.map((file) => (
+              <Removed key={file.id} file={file} files={files} />
+            ))}
+          </ul>
+        </section>
+      )}
+      {agentHoldsHistory && removed.some((file) => file.sent) && (
+        <p className={styles.note}>
+          This agent holds the history itself, so it still has the files that it was sent. A new chat starts without
+          them.
+        </p>
+      )}
+    </div>
+  );
+}
+
+type FileProps = { file: Standing; files: Attachments };
+
+function InContext({ file, files: { readOnly, report } }: FileProps) {
+  const { id, name } = file;
+  const extracting = file.status === "extracting";
+  const tone = extracting ? "busy" : isUnusable(file) ? "failed" : undefined;
+  return (
+    <FileChip name={name} status={describe(file)} stored={file} tone={tone} editable={!readOnly && !file.sent}>
+      {!readOnly && extracting && (
+        <IconButton
+          size="sm"
+          label={`Cancel extracting ${name}`}
+          icon={<CircleStop />}
+          onClick={() => cancelExtraction(id).catch(report)}
+        />
+      )}
+      {!readOnly && !extracting && (
+        <IconButton
+          size="sm"
+          label={`Remove ${name}`}
+          tooltip="Keep it out of later requests"
+          icon={<X />}
+          onClick={() => change(id, { in_context: false }).catch(report)}
+        />
+      )}
+      {extracting && (file.pages ?? 1) > 1 && (
+        <progress aria-label={`Pages of ${name}`} value={file.pages_done} max={file.pages ?? 1} />
+      )}
+    </FileChip>
+  );
+}
+
+function Removed({ file, files: { readOnly, report } }: FileProps) {
+  const [asking, setAsking] = useState(false);
+  const eraseNow = () => {
+    setAsking(false);
+    erase(file.id).catch(report);
+  };
+  return (
+    <FileChip name={file.name} status={describe(file)} stored={file} tone="removed">
+      {!readOnly && (
+        <>
+          <IconButton
+            size="sm"
+            label={`Restore ${file.name}`}
+            tooltip="Put it back in context"
+            icon={<Plus />}
+            onClick={() => change(file.id, { in_context: true }).catch(report)}
+          />
+          <IconButton
+            size="sm"
+            label={`Delete ${file.name}`}
+            tooltip="Erase it for good"
+            icon={<Trash2 />}
+            onClick={() => (hasNoText(file) && !file.sent ? eraseNow() : setAsking(true))}
+          />
+        </>
+      )}
+      {asking && (
+        <Dialog
+          size="sm"
+          title="Erase this file for good?"
+          description={`${file.name} and its text are erased, also from search and from the recorded requests.`}
+          onOpenChange={setAsking}
+          footer={
+            <>
+              <Button onClick={() => setAsking(false)}>Cancel</Button>
+              <Button variant="danger" onClick={eraseNow}>
+                Erase
+              </Button>
+            </>
+          }
+        />
+      )}
+    </FileChip>
+  );
+}
+
+function Unusable({ file, files }: FileProps) {
+  const again = () => extractAgain(file.id).catch(files.report);
+  const retry = !files.readOnly && file.error_kind !== "no_text" && (
+    <Button size="sm" icon={<RotateCw />} onClick={again}>
+      Extract again
+    </Button>
+  );
+  return (
+    <Notice tone={file.status === "failed" ? "red" : "amber"} action={retry}>
+      <b>{file.name}</b> {file.error ?? "Extraction was cancelled."} This agent takes it only as text, so nothing is
+      sent until it is read or removed.
+      {file.error_kind === "no_language_data" && !files.readOnly && <LanguageOffer files={files} onReady={again} />}
+    </Notice>
+  );
+}
+
+/** Nothing is downloaded before this click. */
+function LanguageOffer({ files, onReady }: { files: Attachments; onReady: () => unknown }) {
+  const offer = useOcrStatus().data?.download;
+  const [busy, setBusy] = useState(false);
+  if (!offer) return null;
+
+  function agree() {
+    setBusy(true);
+    files.dismiss();
+    downloadLanguageData()
+      .then(onReady, files.report)
+      .finally(() => setBusy(false));
+  }
+
+  return (
+    <div className={styles.offer}>
+      <Button size="sm" busy={busy} title={offer.url} onClick={agree}>
+        Download language data
+      </Button>
+      {formatBytes(offer.size)} from {new URL(offer.url).host}, once
+    </div>
+  );
+}

@@ -1,0 +1,57 @@
+import { useQuery } from "@tanstack/react-query";
+import { api, apiUrl, type Page, queryClient, type Schemas } from "../../api";
+import { useNotices } from "../../live";
+
+export type Attachment = Schemas["Attachment"];
+
+// Notices bring each change sooner; this is for one that was missed.
+const POLL_WHILE_EXTRACTING_MS = 1500;
+
+export const refresh = () => queryClient.invalidateQueries({ queryKey: ["attachments"] });
+export const previewUrl = (id: string) => apiUrl(`/attachments/${id}/preview`);
+export const contentUrl = (id: string) => apiUrl(`/attachments/${id}/content`);
+
+const ofConversation = (id: string) => `/conversations/${encodeURIComponent(id)}/attachments`;
+
+export function useAttachmentList(conversationId: string | null) {
+  useNotices(conversationId, (notice) => notice.kind === "attachment" && void refresh());
+  return useQuery({
+    queryKey: ["attachments", "of", conversationId],
+    queryFn: async ({ signal }) =>
+      (await api.get<Page<Attachment>>(ofConversation(conversationId ?? ""), { signal })).items,
+    enabled: conversationId !== null,
+    staleTime: 0,
+    refetchInterval: ({ state }) =>
+      state.data?.some((file) => file.status === "extracting") ? POLL_WHILE_EXTRACTING_MS : false,
+  });
+}
+
+/** With its text. */
+export function useAttachment(id: string) {
+  return useQuery({ queryKey: ["attachments", "one", id], queryFn: () => api.get<Attachment>(`/attachments/${id}`) });
+}
+
+export function useFileSettings() {
+  return useQuery({
+    queryKey: ["settings", "files"],
+    queryFn: async () => (await api.get<Schemas["Settings"]>("/settings")).values,
+    staleTime: 0,
+  }).data;
+}
+
+export function useOcrStatus() {
+  return useQuery({ queryKey: ["attachments", "ocr"], queryFn: () => api.get<Schemas["OcrStatus"]>("/ocr") });
+}
+
+export function upload(conversationId: string, file: File, signal: AbortSignal): Promise<Attachment> {
+  const form = new FormData();
+  form.set("file", file);
+  return api.post<Attachment>(ofConversation(conversationId), form, { signal }).finally(refresh);
+}
+
+export const change = (id: string, changes: Schemas["AttachmentChanges"]) =>
+  api.patch(`/attachments/${id}`, changes).finally(refresh);
+export const erase = (id: string) => api.delete(`/attachments/${id}`).finally(refresh);
+export const cancelExtraction = (id: string) => api.post(`/attachments/${id}/cancel`).finally(refresh);
+export const extractAgain = (id: string) => api.post(`/attachments/${id}/extract`).finally(refresh);
+export const downloadLanguageData = () => api.post("/ocr/download");

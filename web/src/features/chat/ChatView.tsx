@@ -1,0 +1,104 @@
+import { useRef } from "react";
+import { sendTurn, stopTurn, useConversationValue, useLink, useRunningTurnId } from "../../live";
+import { useCommands, useSession } from "../../session";
+import { errorMessage, Notice, toast } from "../../ui";
+import { AttachMenu, Documents, DropZone, useAttachments } from "../attachments";
+import { Composer, type ComposerHandle, moveDraft, type Outgoing, readDraft } from "../composer";
+import { WorkerConsole } from "../inspector";
+import { MocksButton, useMocks } from "../tests";
+import { ToolAuthorizations } from "../tools";
+import styles from "./Chat.module.css";
+import { ConversationLog } from "./ConversationLog";
+import { NewChat } from "./NewChat";
+import { useAbilities, useWhyReadOnly } from "./useChatAgent";
+
+const NEW_CHAT_DRAFT = "new";
+
+/** A new chat is stored once it is needed, and takes its draft along. */
+async function storedConversation(): Promise<string> {
+  const { conversationId, ensureConversation } = useSession.getState();
+  const id = await ensureConversation();
+  if (!conversationId && readDraft(NEW_CHAT_DRAFT)) moveDraft(NEW_CHAT_DRAFT, id);
+  return id;
+}
+
+export function ChatView() {
+  const conversationId = useSession((session) => session.conversationId);
+  const agentId = useSession((session) => session.agentId);
+  const mode = useSession((session) => session.mode);
+  const runningId = useRunningTurnId(conversationId);
+  const isPaused = useConversationValue(conversationId, ({ turns }) => turns.at(-1)?.status === "input_required");
+  const readOnly = useWhyReadOnly(conversationId);
+  const abilities = useAbilities(agentId, mode);
+  const mocks = useMocks(agentId);
+  const link = useLink();
+  const composer = useRef<ComposerHandle>(null);
+  const draftKey = conversationId ?? NEW_CHAT_DRAFT;
+  const files = useAttachments({
+    conversationId,
+    nativeTypes: abilities?.file_types ?? null,
+    readOnly: !!readOnly,
+    store: storedConversation,
+    // Someone who is writing a message sends the text with it.
+    onExtracted: () => !readDraft(draftKey).trim() && composer.current?.send(),
+  });
+
+  async function send(message: Outgoing) {
+    await sendTurn(await storedConversation(), { ...message, mocks });
+    useSession.getState().select(null);
+  }
+
+  const stop = () => (runningId ? stopTurn(runningId) : Promise.resolve());
+  useCommands([
+    { group: "Chat", label: "Write a message", run: () => setTimeout(() => composer.current?.focus()) },
+    ...(runningId
+      ? [{ group: "Chat", label: "Stop the reply", run: () => stop().catch((error) => toast(errorMessage(error))) }]
+      : []),
+  ]);
+
+  const top = <ToolAuthorizations conversationId={conversationId} agentId={agentId} />;
+  const empty = <NewChat onSend={readOnly ? undefined : send} />;
+  return (
+    <DropZone className={styles.chat} onFiles={files.add}>
+      {conversationId ? (
+        <ConversationLog conversationId={conversationId} top={top} empty={empty} />
+      ) : (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+        <div className={styles.scroller} role="log" aria-label="Conversation" tabIndex={0}>
+          <div className={styles.column}>
+            {top}
+            {empty}
+          </div>
+        </div>
+      )}
+      <div className={styles.dock}>
+        {link === "lost" && (
+          <Notice tone="amber">
+            The connection to Greenroom is lost. This page reconnects by itself and catches up; your draft is kept.
+          </Notice>
+        )}
+        <WorkerConsole />
+        <Composer
+          ref={composer}
+          draftKey={draftKey}
+          onSend={send}
+          onStop={stop}
+          running={runningId !== null}
+          disabledReason={readOnly}
+          placeholder={isPaused ? "Answer the agent, or say something else" : undefined}
+          files={files.state}
+          onPaste={files.onPaste}
+          above={<Documents files={files} agentHoldsHistory={abilities?.history === "agent"} />}
+          tools={
+            !readOnly && (
+              <>
+                <AttachMenu files={files} />
+                <MocksButton agentId={agentId} />
+              </>
+            )
+          }
+        />
+      </div>
+    </DropZone>
+  );
+}

@@ -1,0 +1,116 @@
+import { replaceEqualDeep } from "@tanstack/react-query";
+import { ArrowDown } from "lucide-react";
+import { memo, type ReactNode, useEffect, useRef, useState } from "react";
+import { branchThrough, refreshConversation, showBranch, type Turn, useConversation } from "../../live";
+import { useSession } from "../../session";
+import { Button, cx, ErrorBoundary, Failure, Skeleton } from "../../ui";
+import styles from "./Chat.module.css";
+import { branchPoints } from "./forks";
+import { Reply } from "./Reply";
+import { TurnActionsProvider } from "./TurnActionsProvider";
+import { UserMessage } from "./UserMessage";
+import { useFollowing } from "./useFollowing";
+
+// A long conversation opens on its end, and the rest is drawn in pieces too small to hold up a key press.
+const TURNS_AT_FIRST = 8;
+const TURNS_AT_ONCE = 3;
+
+type Props = {
+  conversationId: string;
+  /** Stands above the first turn. */
+  top?: ReactNode;
+  /** Stands in for the turns while there are none. */
+  empty?: ReactNode;
+};
+
+export function ConversationLog(props: Props) {
+  return (
+    <TurnActionsProvider key={props.conversationId} conversationId={props.conversationId}>
+      <Log {...props} />
+    </TurnActionsProvider>
+  );
+}
+
+function Log({ conversationId, top, empty }: Props) {
+  const { status, error, turns, shownId } = useConversation(conversationId);
+  const branch = branchThrough(turns, shownId);
+  const { scroller, content, away, toBottom, reveal } = useFollowing();
+  const undrawn = useUndrawn(status === "ready" ? branch.length : null);
+  const points = useRef<Record<string, string[]>>({});
+  points.current = replaceEqualDeep(points.current, branchPoints(turns));
+
+  const runningId = branch.at(-1)?.status === "running" ? branch.at(-1)?.id : null;
+  useEffect(() => {
+    if (runningId) toBottom();
+  }, [runningId, toBottom]);
+
+  const jump = useSession((session) => (session.conversationId === conversationId ? session.jump : null));
+  const jumpIsShown = undrawn === 0 && branch.some((turn) => turn.id === jump?.turnId);
+  const [found, setFound] = useState<typeof jump>(null);
+  useEffect(() => {
+    if (jump) showBranch(conversationId, jump.turnId);
+  }, [jump, conversationId]);
+  useEffect(() => {
+    const target = jumpIsShown && jump !== found && content.current?.querySelector(`[data-turn="${jump?.turnId}"]`);
+    if (!target) return;
+    reveal(target);
+    setFound(jump);
+  }, [jump, jumpIsShown, found, content, reveal]);
+
+  return (
+    <div className={styles.frame}>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
+      <div ref={scroller} className={styles.scroller} role="log" aria-label="Conversation" tabIndex={0}>
+        <div ref={content} className={styles.column} aria-busy={undrawn !== 0}>
+          {top}
+          {status === "loading" && <Skeleton label="Loading the conversation" />}
+          {status === "failed" && <Failure error={error} onRetry={() => refreshConversation(conversationId)} />}
+          {status === "not_found" && <Failure error="This conversation was deleted, or is no longer shared." />}
+          {status === "ready" && branch.length === 0 && empty}
+          {undrawn !== null &&
+            branch
+              .slice(undrawn)
+              .map((turn) => (
+                <TurnView
+                  key={turn.id}
+                  turn={turn}
+                  siblings={points.current[turn.id]}
+                  isLast={turn === branch.at(-1)}
+                  isFound={turn.id === found?.turnId}
+                />
+              ))}
+        </div>
+      </div>
+      {away && (
+        <Button className={styles.down} icon={<ArrowDown />} onClick={toBottom}>
+          Jump to latest
+        </Button>
+      )}
+    </div>
+  );
+}
+
+/** How many of the oldest turns are not drawn yet; null until the conversation is there. */
+function useUndrawn(count: number | null): number | null {
+  const [undrawn, setUndrawn] = useState<number | null>(null);
+  if (undrawn === null && count !== null) setUndrawn(Math.max(count - TURNS_AT_FIRST, 0));
+  useEffect(() => {
+    if (!undrawn) return;
+    const timer = setTimeout(() => setUndrawn(Math.max(undrawn - TURNS_AT_ONCE, 0)));
+    return () => clearTimeout(timer);
+  }, [undrawn]);
+  return undrawn && count !== null ? Math.min(undrawn, Math.max(count - 1, 0)) : undrawn;
+}
+
+type TurnProps = { turn: Turn; siblings: string[] | undefined; isLast: boolean; isFound: boolean };
+
+const TurnView = memo(function TurnView({ turn, siblings, isLast, isFound }: TurnProps) {
+  return (
+    <article className={cx(styles.turn, isFound && styles.found)} data-turn={turn.id} data-status={turn.status}>
+      <UserMessage turn={turn} siblings={siblings} />
+      <ErrorBoundary>
+        <Reply turn={turn} isLast={isLast} />
+      </ErrorBoundary>
+    </article>
+  );
+});

@@ -1,0 +1,85 @@
+import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type NewTurn, readTurns, sendTurn, type Turn, useConversationValue, useRunningTurnId } from "../../live";
+import { useSession } from "../../session";
+import { Button, Dialog, errorMessage, plural, toast } from "../../ui";
+import { useMocks } from "../tests";
+import { isFork, repeatedTurns } from "./forks";
+import { Sending, TurnActions } from "./turnActions";
+import { useAbilities, useWhyReadOnly } from "./useChatAgent";
+
+type Question = { repeated: Turn[]; answer: (agreed: boolean) => void };
+
+/** Lets the turns of one conversation be edited, rerun, retried and answered. */
+export function TurnActionsProvider({ conversationId, children }: { conversationId: string; children: ReactNode }) {
+  const record = useConversationValue(conversationId, (conversation) => conversation.record);
+  const abilities = useAbilities(record?.agent_id ?? null, record?.mode ?? "agent");
+  const mocks = useMocks(record?.agent_id ?? null);
+  const readOnly = useWhyReadOnly(conversationId);
+  const running = useRunningTurnId(conversationId) !== null;
+  const [posting, setPosting] = useState(false);
+  const [question, setQuestion] = useState<Question | null>(null);
+
+  async function send(parentId: string | null, message: NewTurn): Promise<boolean> {
+    const turns = readTurns(conversationId);
+    // While the agent's abilities are not known, a session of its own is the sign that it holds the history.
+    const forks = abilities?.forks ?? !turns.some((turn) => turn.session);
+    if (!forks && isFork(turns, parentId, message.text ?? "")) {
+      const repeated = repeatedTurns(turns, parentId);
+      const agreed = await new Promise<boolean>((answer) => setQuestion({ repeated, answer }));
+      setQuestion(null);
+      if (!agreed) return false;
+    }
+    setPosting(true);
+    try {
+      await sendTurn(conversationId, { ...message, mocks, parent_id: parentId });
+      if (useSession.getState().conversationId === conversationId) useSession.getState().select(null);
+      return true;
+    } catch (error) {
+      toast(errorMessage(error));
+      return false;
+    } finally {
+      setPosting(false);
+    }
+  }
+
+  const latest = useRef(send);
+  useEffect(() => {
+    latest.current = send;
+  });
+  const actions = useMemo(() => ({ send: (...given: Parameters<typeof send>) => latest.current(...given) }), []);
+
+  return (
+    <TurnActions value={actions}>
+      <Sending value={readOnly ? "forbidden" : running || posting ? "busy" : "free"}>{children}</Sending>
+      {question && <ForkWarning {...question} />}
+    </TurnActions>
+  );
+}
+
+function ForkWarning({ repeated, answer }: Question) {
+  const tools = [...new Set(repeated.flatMap((turn) => turn.tool_calls.map((call) => call.name)))];
+  return (
+    <Dialog
+      title="Branch in a new session?"
+      description="This agent holds the history itself and cannot fork it."
+      size="sm"
+      onOpenChange={() => answer(false)}
+      footer={
+        <>
+          <Button onClick={() => answer(false)}>Cancel</Button>
+          <Button variant="primary" onClick={() => answer(true)}>
+            Start the branch
+          </Button>
+        </>
+      }
+    >
+      <p>
+        {repeated.length === 0
+          ? "The branch starts a new session, which remembers nothing of this one."
+          : `A new session is first sent the ${plural(repeated.length, "earlier message")} again. ` +
+            `The agent may answer differently, and its tools really run again${tools.length ? ` (${tools.join(", ")})` : ""}.`}{" "}
+        The present branch stays as it is.
+      </p>
+    </Dialog>
+  );
+}

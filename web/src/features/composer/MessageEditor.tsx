@@ -1,0 +1,52 @@
+import { useEffect, useRef, useState } from "react";
+import { Button, cx, jsonError } from "../../ui";
+import type { Outgoing } from "./Composer";
+import styles from "./Composer.module.css";
+import { looksLikeJson } from "./jsonInput";
+import { MessageBox } from "./MessageBox";
+
+type Props = { original: string; disabled: boolean; onSave: (message: Outgoing) => void; onCancel: () => void };
+
+/** Edits a message that was sent, in its place. */
+export function MessageEditor({ original, disabled, onSave, onCancel }: Props) {
+  const [text, setText] = useState(original);
+  const box = useRef<HTMLTextAreaElement>(null);
+  const json = looksLikeJson(text);
+  const invalid = json ? jsonError(text) : null;
+  const blocked = disabled || !text.trim();
+  const save = () => !blocked && onSave({ text, is_json: json && !invalid });
+
+  useEffect(() => {
+    box.current?.focus();
+    box.current?.setSelectionRange(original.length, original.length);
+  }, [original]);
+
+  return (
+    <div className={cx(styles.frame, json && styles.json, invalid && styles.invalid)}>
+      <MessageBox
+        ref={box}
+        aria-label="Edited text"
+        aria-invalid={!!invalid}
+        value={text}
+        json={json}
+        onChange={(event) => setText(event.target.value)}
+        onEnter={() => !invalid && save()}
+        onKeyDown={(event) => event.key === "Escape" && !event.nativeEvent.isComposing && onCancel()}
+      />
+      {invalid && (
+        <p className={styles.note} role="status">
+          {invalid}
+        </p>
+      )}
+      <div className={styles.bar}>
+        <span className={styles.status}>This starts a branch. The original stays.</span>
+        <Button variant="ghost" onClick={onCancel}>
+          Cancel
+        </Button>
+        <Button variant="primary" disabled={blocked} onClick={save}>
+          {invalid ? "Run as plain text" : "Run"}
+        </Button>
+      </div>
+    </div>
+  );
+}
