@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
 import { ApiError } from "../api";
-import { AgentNotices, hasRuntime, openAgentDialog, useAgent, Welcome } from "../features/agents";
+import { AgentNotices, hasRuntime, openAgentDialog, useAgent, useHeldByLink, Welcome } from "../features/agents";
 import { ChatView } from "../features/chat";
 import { CompareView } from "../features/compare";
 import { refreshHistory } from "../features/history";
@@ -70,18 +70,12 @@ function useFollowConversation(id: string | null) {
 }
 
 function Conversation() {
-  const { agentId, conversationId, mode, newChat } = useSession();
+  const { agentId, conversationId, mode } = useSession();
   const { data: agent, error } = useAgent(agentId);
   const missing = useConversationValue(conversationId, ({ status }) => status === "not_found");
   const agentGone = error instanceof ApiError && error.status === 404 ? error.message : null;
 
-  if (missing) {
-    return (
-      <Empty title="Conversation not found" action={<Button onClick={() => newChat()}>Start again</Button>}>
-        It was deleted, or it belongs to another project or user.
-      </Empty>
-    );
-  }
+  if (missing && conversationId) return <NotFound id={conversationId} />;
   if (!conversationId) {
     if (!agentId || agentGone) return <Welcome title={agentGone ?? undefined} />;
     if (agent && mode === "agent" && !hasRuntime(agent)) return <NoRuntime name={agent.name} />;
@@ -112,6 +106,18 @@ function NoRuntime({ name }: { name: string }) {
   return (
     <Empty title={`${name} has no runtime`} action={actions}>
       Agent mode talks to a running agent. Give this one an address, or run its prompt against a model.
+    </Empty>
+  );
+}
+
+function NotFound({ id }: { id: string }) {
+  const { looking, error } = useHeldByLink(id);
+  if (looking) return <Skeleton label="Asking the agent for this conversation" />;
+  const startAgain = <Button onClick={() => useSession.getState().newChat()}>Start again</Button>;
+  return (
+    <Empty title="Conversation not found" action={startAgain}>
+      It was deleted, or it belongs to another project or user.
+      {error && <p>The agent could not be asked for it. {error.message}</p>}
     </Empty>
   );
 }

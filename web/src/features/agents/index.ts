@@ -13,4 +13,5 @@ export {
   useAgents,
   useChangeAgent,
 } from "./useAgents";
+export { useHeldByLink } from "./useHeldConversations";
 export { Welcome } from "./Welcome";

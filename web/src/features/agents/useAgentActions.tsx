@@ -1,4 +1,4 @@
-import { Braces, KeyRound, MessagesSquare, Save, Settings2, UserRound, WrapText } from "lucide-react";
+import { Braces, FileCode, KeyRound, MessagesSquare, Save, Settings2, UserRound, WrapText } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSession } from "../../session";
 import { errorMessage, toast } from "../../ui";
@@ -12,7 +12,7 @@ export type Action = { label: string; icon: ReactNode; run: () => void; checked?
 /** What can be done with the session's agent, for the header's menu and the palette. */
 export function useAgentActions(): Action[] {
   const agent = useAgent(useSession((session) => session.agentId)).data;
-  const abilities = useAgentStatus(agent?.id).data?.protocol?.abilities;
+  const protocol = useAgentStatus(agent?.id).data?.protocol;
   const { overrides } = useOverrides();
   const change = useChangeAgent();
   const canChange = useRole() !== "viewer";
@@ -36,13 +36,14 @@ export function useAgentActions(): Action[] {
   const actions = [
     agent.source === "address" && dialog("edit", "Save this address as an agent", <Save />),
     agent.source !== "demo" && dialog("edit", "Agent settings", <Settings2 />),
+    (agent.protocol ?? protocol?.name) === "rest" && dialog("template", "REST template", <FileCode />),
     !!agent.url && dialog("params", "Query parameters", <KeyRound />),
     !!agent.url && dialog("body", "Request body", <Braces />),
     {
       ...dialog("setup", "User and initial state", <UserRound />),
       hint: overrides.user ?? (overrides.state ? "Set" : undefined),
     },
-    !!abilities?.lists_conversations && dialog("held", "Conversations", <MessagesSquare />),
+    !!protocol?.abilities.lists_conversations && dialog("held", "Conversations", <MessagesSquare />),
     !!agent.url && wholeReplies,
   ];
   return actions.filter((action) => action !== false);

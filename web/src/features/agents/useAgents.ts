@@ -1,6 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { api, type Page, queryClient, type Schemas } from "../../api";
 import { useSession } from "../../session";
+import { closeAgentDialog } from "./dialogs";
 
 export type Agent = Schemas["AgentRecord"];
 export type AgentStatus = Schemas["AgentStatus"];
@@ -59,6 +60,7 @@ export function useDeleteAgent() {
   return useMutation({
     mutationFn: (id: string) => api.delete(path(id)),
     onSuccess: (_, id) => {
+      closeAgentDialog();
       if (useSession.getState().agentId === id) useSession.getState().newChat({ agentId: null });
       void queryClient.invalidateQueries({ queryKey: ["agents"] });
     },

@@ -1,1 +1,3 @@
-export const SettingsPage = () => null;
+import { lazy } from "react";
+
+export const SettingsPage = lazy(() => import("./SettingsPage"));

@@ -1,3 +1,22 @@
-export default function OpenDialog(_: { name: string; agent: unknown }) {
-  return null;
+import type { AgentDialogName } from "../dialogs";
+import type { Agent } from "../useAgents";
+import { AgentDialog } from "./AgentDialog";
+import { HeldConversationsDialog } from "./HeldConversationsDialog";
+import { BodyDialog, ParamsDialog } from "./RequestDialogs";
+import { SetupDialog } from "./SetupDialog";
+import { TemplateDialog } from "./TemplateDialog";
+
+const ABOUT_AN_AGENT = {
+  edit: AgentDialog,
+  template: TemplateDialog,
+  params: ParamsDialog,
+  body: BodyDialog,
+  setup: SetupDialog,
+  held: HeldConversationsDialog,
+};
+
+export default function OpenDialog({ name, agent }: { name: AgentDialogName; agent: Agent | undefined }) {
+  if (name === "add") return <AgentDialog />;
+  const View = ABOUT_AN_AGENT[name];
+  return agent && <View key={agent.id} agent={agent} />;
 }

@@ -1,0 +1,105 @@
+import { useState } from "react";
+import { useSession } from "../../../session";
+import { Button, Dialog, Failure, Tabs } from "../../../ui";
+import { McpServersEditor } from "../../tools";
+import { closeAgentDialog } from "../dialogs";
+import { type Agent, hasRuntime, useChangeAgent, useCreateAgent, useDeleteAgent } from "../useAgents";
+import { AdvancedFields, ConnectionFields, ModelFields } from "./AgentFields";
+import { type Draft, draftProblem, fromDraft, toDraft } from "./draft";
+import { FormDialog } from "./FormDialog";
+import styles from "./forms.module.css";
+import { differences, withoutBlanks } from "./values";
+
+const TABS = [
+  { value: "connection", label: "Connection" },
+  { value: "model", label: "Model" },
+  { value: "tools", label: "Tools" },
+  { value: "advanced", label: "Advanced" },
+];
+
+/** Adds an agent, or edits the one given. */
+export function AgentDialog({ agent }: { agent?: Agent }) {
+  const [initial] = useState(() => toDraft(agent));
+  const [draft, setDraft] = useState(initial);
+  const [tab, setTab] = useState("connection");
+  const [refusal, setRefusal] = useState<string>();
+  const [deleting, setDeleting] = useState(false);
+  const create = useCreateAgent();
+  const change = useChangeAgent();
+
+  function edit(part: Partial<Draft>) {
+    setDraft({ ...draft, ...part });
+    setRefusal(undefined);
+  }
+
+  function saved(result: Agent) {
+    closeAgentDialog();
+    if (result.id === agent?.id && result.url === agent.url) return;
+    useSession.getState().newChat({ agentId: result.id, ...(!hasRuntime(result) && { mode: "model" }) });
+  }
+
+  function save() {
+    const problem = draftProblem(draft, agent?.source !== "address");
+    setRefusal(problem?.message);
+    if (problem) setTab(problem.tab);
+    else if (!agent) create.mutate(withoutBlanks(fromDraft(draft)), { onSuccess: saved });
+    else
+      change.mutate({ id: agent.id, changes: differences(fromDraft(initial), fromDraft(draft)) }, { onSuccess: saved });
+  }
+
+  const fields = { agent, draft, edit };
+  return (
+    <>
+      <FormDialog
+        title={agent ? "Agent settings" : "Add an agent"}
+        description={
+          agent?.source === "config" && "Changes are saved in greenroom.yaml. Headers and secrets stay out of it."
+        }
+        onSave={save}
+        saving={create.isPending || change.isPending}
+        error={refusal ?? create.error ?? change.error}
+        aside={
+          agent?.source === "saved" && (
+            <Button variant="danger" onClick={() => setDeleting(true)}>
+              Delete
+            </Button>
+          )
+        }
+      >
+        <Tabs
+          label="Settings"
+          value={tab}
+          onChange={setTab}
+          tabs={TABS.filter(({ value }) => agent || value !== "tools")}
+          className={styles.tabs}
+        >
+          <div className={styles.fields}>
+            {tab === "connection" && <ConnectionFields {...fields} />}
+            {tab === "model" && <ModelFields {...fields} />}
+            {tab === "tools" && agent && <McpServersEditor agent={agent} />}
+            {tab === "advanced" && <AdvancedFields {...fields} />}
+          </div>
+        </Tabs>
+      </FormDialog>
+      {deleting && agent && <ConfirmDeletion agent={agent} onCancel={() => setDeleting(false)} />}
+    </>
+  );
+}
+
+function ConfirmDeletion({ agent, onCancel }: { agent: Agent; onCancel: () => void }) {
+  const remove = useDeleteAgent();
+  const footer = (
+    <>
+      <Button onClick={onCancel}>Cancel</Button>
+      <Button variant="danger" busy={remove.isPending} onClick={() => remove.mutate(agent.id)}>
+        Delete the agent
+      </Button>
+    </>
+  );
+  return (
+    <Dialog title={`Delete ${agent.name}?`} size="sm" onOpenChange={onCancel} footer={footer}>
+      <p>Its settings and stored secrets are erased. Conversations with it stay in history, but cannot go on.</p>
+      {remove.error && <Failure error={remove.error} />}
+    </Dialog>
+  );
+}

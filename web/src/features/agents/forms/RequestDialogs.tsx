@@ -1,0 +1,59 @@
+import { useState } from "react";
+import { useProject } from "../../../session";
+import { Button, JsonField, jsonError } from "../../../ui";
+import { closeAgentDialog } from "../dialogs";
+import { type Agent, useChangeAgent } from "../useAgents";
+import { FormDialog } from "./FormDialog";
+import { PairsEditor } from "./PairsEditor";
+import { fromJsonText, fromPairs, newPair, pairsProblem, toJsonText, toPairs } from "./values";
+
+export function ParamsDialog({ agent }: { agent: Agent }) {
+  const wanted = useProject().data?.params ?? [];
+  const [pairs, setPairs] = useState(() => {
+    const known = toPairs({ ...Object.fromEntries(wanted.map((name) => [name, ""])), ...agent.params });
+    return known.length ? known : [newPair()];
+  });
+  const change = useChangeAgent();
+  return (
+    <FormDialog
+      title="Query parameters"
+      description="Added to the address of every request to this agent. A secret is stored encrypted and not shown again."
+      valid={!pairsProblem(pairs)}
+      saving={change.isPending}
+      error={change.error}
+      onSave={() =>
+        change.mutate({ id: agent.id, changes: { params: fromPairs(pairs) } }, { onSuccess: closeAgentDialog })
+      }
+    >
+      <PairsEditor noun="Parameter" pairs={pairs} onChange={setPairs} fixed={wanted} />
+    </FormDialog>
+  );
+}
+
+export function BodyDialog({ agent }: { agent: Agent }) {
+  const [text, setText] = useState(() => toJsonText(agent.body));
+  const change = useChangeAgent();
+  const save = (json: string) =>
+    change.mutate({ id: agent.id, changes: { body: fromJsonText(json) } }, { onSuccess: closeAgentDialog });
+  return (
+    <FormDialog
+      title="Request body"
+      description="Merged into every request to this agent, key by key."
+      valid={!jsonError(text, "object")}
+      saving={change.isPending}
+      error={change.error}
+      onSave={() => save(text)}
+      aside={toJsonText(agent.body) && <Button onClick={() => save("")}>Clear</Button>}
+    >
+      <JsonField
+        label="JSON object"
+        hint={agent.source === "config" && "Saved in greenroom.yaml."}
+        expect="object"
+        rows={10}
+        placeholder={'{\n  "temperature": 0\n}'}
+        value={text}
+        onChange={setText}
+      />
+    </FormDialog>
+  );
+}
