@@ -1,0 +1,159 @@
+import asyncio
+import base64
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import parse_qs, quote, unquote, urlsplit
+
+from greenroom.core import addresses, jsontext
+from greenroom.core.agent import Agent
+from greenroom.core.errors import TurnError
+from greenroom.core.reply import Reply
+from greenroom.core.transcript import UserMessage
+from greenroom.core.values import JsonObject
+from greenroom.protocols import held, loose, nested
+from greenroom.protocols.adapter import Abilities, Adapter, HeldConversation, Match, Request
+from greenroom.protocols.adk import pauses, sessions
+from greenroom.protocols.adk.decoder import EventDecoder, write_file
+from greenroom.protocols.json_frames import json_frames
+from greenroom.protocols.options import FileOptions, with_file_types
+
+# People paste the address of the developer UI, or of a route.
+_OWN_ROUTE = re.compile(r"(/(dev-ui|docs|list-apps|run|run_sse)|/apps/(?P<app>[^/]+)(/users/.*)?)?/*$")
+
+
+class AdkAdapter(Adapter):
+    label = "Google ADK"
+    abilities = Abilities(
+        history="agent",
+        client_tools=True,
+        file_types=("image/*", "audio/*", "video/*", "application/pdf"),
+        reasoning=True,
+        tool_calls=True,
+        sub_agents=True,
+        usage=True,
+        approval=True,
+        state=True,
+        lists_conversations=True,
+    )
+
+    @classmethod
+    def abilities_of(cls, agent: Agent) -> Abilities:
+        return with_file_types(cls.abilities, agent)
+
+    async def probe(self) -> Match | None:
+        apps = await self._apps()
+        return Match(evidence="GET /list-apps", name=apps[0] if len(apps) == 1 else None, apps=apps) if apps else None
+
+    async def run(self, request: Request, reply: Reply) -> None:
+        self.options(FileOptions)
+        handle, state = request.session, request.state
+        if handle is None or request.fork:
+            handle, state = await self._new_session(request)
+            reply.session(**handle)
+            reply.state(state)
+        parts = _parts(request.message) if request.message else _responses(request)
+        body = {
+            "appName": handle["app"],
+            "userId": handle["user"],
+            "sessionId": handle["id"],
+            "streaming": self.agent.stream,
+            "newMessage": {"role": "user", "parts": parts},
+        }
+        decoder = EventDecoder(reply, state)
+        # Whole replies use this route too, since /run hides the cause of a failure.
+        running = self.transport.open(
+            "POST",
+            self._route("run_sse"),
+            json=jsontext.merge(body, self.agent.body),
+            headers={"Accept": "text/event-stream"},
+        )
+        with held.expiry(handle["id"], "session not found"):
+            async with running as response:
+                async for _, frame in json_frames(response):
+                    decoder.feed(frame)
+        await self._fetch_artifacts(handle, decoder.artifacts, reply)
+        decoder.finish()
+
+    async def conversations(self) -> list[HeldConversation]:
+        owner = await self._owner()
+        listed = loose.objects(await self.transport.json("GET", self._sessions(owner), max_bytes=self._most_bytes))
+        listed.sort(key=lambda session: loose.number(session.get("lastUpdateTime")) or 0, reverse=True)
+        return await asyncio.gather(*(self._described(owner, session) for session in listed[: held.MOST_LISTED]))
+
+    async def recall(self, held_id: str, begin_turn: Callable[[str], Reply]) -> None:
+        handle = {**await self._owner(), "id": held_id}
+        sessions.play_back(await self._read(handle), handle, begin_turn)
+
+    @property
+    def _most_bytes(self) -> int:
+        return held.history_bytes(self.agent.limits)
+
+    def _route(self, path: str) -> str:
+        return addresses.with_path(self.url, f"{_OWN_ROUTE.sub('', urlsplit(self.url).path, count=1)}/{path}")
+
+    def _sessions(self, owner: JsonObject, *rest: str) -> str:
+        segments = ("apps", owner["app"], "users", owner["user"], "sessions", *rest)
+        return self._route("/".join(quote(segment, safe="") for segment in segments))
+
+    async def _apps(self) -> list[str]:
+        return nested.strings(await self.transport.json("GET", self._route("list-apps")))
+
+    async def _owner(self) -> JsonObject:
+        address = urlsplit(self.url)
+        route = _OWN_ROUTE.search(address.path)
+        named = self.agent.app or parse_qs(address.query).get("app", [""])[0] or unquote((route and route["app"]) or "")
+        return {"app": named or held.only_app(await self._apps(), "app"), "user": self.agent.user or held.DEFAULT_USER}
+
+    async def _read(self, handle: JsonObject) -> JsonObject:
+        with held.expiry(handle["id"]):
+            url = self._sessions(handle, handle["id"])
+            return nested.object_at(await self.transport.json("GET", url, max_bytes=self._most_bytes))
+
+    async def _new_session(self, request: Request) -> tuple[JsonObject, JsonObject]:
+        if earlier := request.session:
+            if request.pending and request.answers:
+                raise TurnError(
+                    "agent",
+                    "ADK cannot copy a pause into a branch, so this one cannot be answered a second time. "
+                    "Rerun the message that led to it.",
+                )
+            owner = {"app": earlier["app"], "user": earlier["user"]}
+            body = sessions.branch_of(await self._read(earlier), earlier, request.state)
+        else:
+            owner, body = await self._owner(), nested.present(state=request.state)
+        created = nested.object_at(
+            await self.transport.json("POST", self._sessions(owner), body, max_bytes=self._most_bytes)
+        )
+        if not (session_id := nested.identifier(created.get("id"))):
+            raise TurnError("invalid_reply", "The agent made a session without an id. Check the address and protocol.")
+        return {**owner, "id": session_id}, {**nested.object_at(request.state), **nested.object_at(created, "state")}
+
+    async def _described(self, owner: JsonObject, listed: JsonObject) -> HeldConversation:
+        session_id, title = nested.identifier(listed.get("id")), None
+        with suppress(TurnError):  # the list has no events, and a title is worth no failure
+            title = sessions.first_message(await self._read({**owner, "id": session_id}))
+        return HeldConversation(id=session_id, title=title, updated_at=held.moment(listed.get("lastUpdateTime")))
+
+    async def _fetch_artifacts(self, handle: JsonObject, artifacts: JsonObject, reply: Reply) -> None:
+        for name in artifacts:
+            try:
+                part = nested.camel_keys(
+                    await self.transport.json("GET", self._sessions(handle, handle["id"], "artifacts", name))
+                )
+            except TurnError as error:
+                reply.log(f'The file "{name}" could not be fetched. {error.message}', "warning")
+                continue
+            if text := loose.string(part.get("text")):
+                data = base64.b64encode(jsontext.clean_text(text).encode()).decode()
+                part = {"inlineData": {"mimeType": "text/plain", "data": data}}
+            write_file(reply, part, name)
+
+
+def _parts(message: UserMessage) -> list[JsonObject]:
+    files = [{"inlineData": {"mimeType": file.media_type, "data": file.base64}} for file in message.files]
+    return [*([{"text": message.text}] if message.text else []), *files]
+
+
+def _responses(request: Request) -> list[JsonObject]:
+    return [{"functionResponse": response} for response in pauses.function_responses(request)]
