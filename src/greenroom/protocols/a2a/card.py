@@ -1,0 +1,108 @@
+"""An agent card: where to look for it, and which of the addresses in it can be believed."""
+
+import ipaddress
+from dataclasses import dataclass
+from urllib.parse import urljoin, urlsplit
+
+from greenroom.core import addresses
+from greenroom.core.errors import TurnError
+from greenroom.core.values import Json, JsonObject
+from greenroom.protocols import loose, nested
+
+_NAMES = ("agent-card.json", "agent.json")
+_WELL_KNOWN = "/.well-known/"
+JSON_RPC, HTTP_JSON = "JSONRPC", "HTTP+JSON"
+
+
+@dataclass(frozen=True)
+class Interface:
+    #: To try in order, until one exists.
+    urls: tuple[str, ...]
+    binding: str = JSON_RPC
+    is_v1: bool = False
+    tenant: str | None = None
+
+
+def card_urls(url: str) -> list[str]:
+    path = urlsplit(url).path.rstrip("/")
+    if path.endswith(".json"):
+        return [url]
+    return [
+        addresses.with_path(url, base + _WELL_KNOWN + name) for base in dict.fromkeys((path, "")) for name in _NAMES
+    ]
+
+
+def is_card(value: Json) -> bool:
+    card = loose.as_object(value)
+    return bool(_offers(card)) and bool(card.keys() & {"capabilities", "skills", "protocolVersion"})
+
+
+def interface_of(card: JsonObject, card_url: str, binding: str | None, version: str | None) -> Interface:
+    """1.0 before 0.3, and JSON-RPC before HTTP+JSON."""
+    offers = [
+        Interface((url,), offered, is_v1, tenant)
+        for url, offered, is_v1, tenant in _offers(card)
+        if offered in ((binding,) if binding else (JSON_RPC, HTTP_JSON))
+        and version in (None, "1.0" if is_v1 else "0.3")
+    ]
+    if not offers:
+        listed = ", ".join(f"{offer[1]} {'1.0' if offer[2] else '0.3'}" for offer in _offers(card))
+        raise TurnError(
+            "config",
+            f"The agent's card offers only {listed}. Greenroom speaks JSONRPC and HTTP+JSON: "
+            "serve one of them, and check options.binding and options.version.",
+        )
+    best = min(offers, key=lambda offer: (not offer.is_v1, offer.binding != JSON_RPC))
+    try:
+        return Interface(_believable(best.urls[0], card_url), best.binding, best.is_v1, best.tenant)
+    except ValueError:
+        raise TurnError("invalid_reply", f"The address in the agent's card is not valid: {best.urls[0]}") from None
+
+
+def names_path(card: JsonObject, url: str) -> bool:
+    path = urlsplit(url).path.rstrip("/")
+    return any(offer[0].rstrip("/").endswith(path) for offer in _offers(card))
+
+
+def examples_in(card: JsonObject) -> list[str]:
+    return [example for skill in loose.objects(card.get("skills")) for example in nested.strings(skill.get("examples"))]
+
+
+def _offers(card: JsonObject) -> list[tuple[str, str, bool, str | None]]:
+    new = loose.objects(card.get("supportedInterfaces"))
+    old = [{"url": card.get("url"), "transport": card.get("preferredTransport")}]
+    old += loose.objects(card.get("additionalInterfaces"))
+    return [
+        (
+            offer["url"],
+            loose.string(offer.get("protocolBinding") or offer.get("transport")).upper() or JSON_RPC,
+            offer in new and not loose.string(offer.get("protocolVersion")).startswith("0"),
+            loose.string(offer.get("tenant")) or None,
+        )
+        for offer in (*new, *old)
+        if loose.string(offer.get("url"))
+    ]
+
+
+def _believable(advertised: str, card_url: str) -> tuple[str, ...]:
+    """An agent behind a proxy or in a container advertises the address that it knows itself by."""
+    advertised = urljoin(card_url, advertised)
+    there, here = urlsplit(advertised), urlsplit(card_url)
+    host = there.hostname or ""
+    if addresses.origin(advertised) != addresses.origin(card_url) and host != here.hostname and not _is_inside(host):
+        return (advertised,)
+    prefix = here.path.partition(_WELL_KNOWN)[0] if _WELL_KNOWN in here.path else ""
+    same_origin = addresses.origin(advertised) == addresses.origin(card_url)
+    paths = [there.path] if same_origin or there.path.startswith(prefix) else [prefix + there.path, there.path]
+    urls = [here._replace(path=path, query=there.query).geturl() for path in paths]
+    # A remote card must never send a message to this machine.
+    if not same_origin and (not addresses.is_loopback(host) or addresses.is_loopback(here.hostname or "")):
+        urls.append(advertised)
+    return tuple(urls)
+
+
+def _is_inside(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_private
+    except ValueError:
+        return "." not in host or host.endswith((".local", ".internal", ".localhost", ".svc"))

@@ -1,0 +1,86 @@
+"""The frames of one socket in, a reply out. It says which frames to send back, and sends none itself."""
+
+from greenroom.core.errors import TurnError
+from greenroom.core.reply import Reply
+from greenroom.core.values import Json, JsonObject
+from greenroom.protocols import loose, nested
+from greenroom.protocols.json_frames import read_frame
+from greenroom.protocols.steps import state_changes
+from greenroom.protocols.vercel import data_stream
+from greenroom.protocols.vercel.decoder import ChunkDecoder, stream_failure
+
+
+class FrameDecoder:
+    def __init__(self, reply: Reply, request_id: str | None, state: Json, *, sets_state: bool) -> None:
+        """A continuation has no `request_id` yet: the agent names it."""
+        self.request_id = request_id
+        self.done = False
+        self.chunks = ChunkDecoder(reply)
+        self._reply = reply
+        self._state = state
+        #: Until the reply starts, a state frame greets the socket. It is stale if the client has just set another.
+        self._answering = False
+        self._sets_state = sets_state
+        self._last_seq = -1
+        self._error: TurnError | None = None
+        self._unended_line = ""
+
+    def feed(self, text: str) -> list[JsonObject]:
+        frame = loose.as_object(read_frame(text))
+        frame_id = nested.identifier(frame.get("id"))
+        match frame.get("type"):
+            case "cf_agent_state":
+                self._new_state(frame.get("state"))
+            case "cf_agent_stream_resuming" if self.request_id in (None, frame_id):
+                self.request_id = frame_id
+                return [{"type": "cf_agent_stream_resume_ack", "id": frame_id}]
+            case "cf_agent_use_chat_response":
+                if self.request_id is None and frame.get("continuation"):
+                    self.request_id = frame_id
+                # Every socket of the instance gets the frames of every request.
+                if frame_id == self.request_id:
+                    self._response(frame)
+        return []
+
+    def _new_state(self, state: Json) -> None:
+        if self._sets_state and not self._answering:
+            self._sets_state = False
+            return
+        changes, known = state_changes(self._state, state), self._state is not None
+        self._state = state
+        self._reply.state(state)
+        if changes is not None and (known or self._answering):
+            self._reply.end_step(self._reply.start_step("other", "state", state=changes))
+
+    def _response(self, frame: JsonObject) -> None:
+        self._answering = True
+        body, seq = loose.string(frame.get("body")), loose.count(frame.get("seq"))
+        if frame.get("error"):
+            self._error = self._error or stream_failure(body or None)
+        elif body and (seq is None or seq > self._last_seq):
+            self._last_seq = self._last_seq if seq is None else seq
+            self._body(body)
+        if not frame.get("done"):
+            return
+        self.done = True
+        if self._error:
+            raise self._error
+        if (outcome := frame.get("outcome")) in ("error", "aborted", "skipped"):
+            raise TurnError("agent", f'The agent ended the turn as "{outcome}". Look at its own log, then retry.')
+
+    def _body(self, body: str) -> None:
+        chunks: list[Json]
+        if self._unended_line or data_stream.LINE_START.match(body):
+            # With AI SDK 4 a frame is a piece of the data stream.
+            *lines, self._unended_line = (self._unended_line + body).split("\n")
+            chunks = [chunk for line in lines for chunk in data_stream.chunks_of(line)]
+        else:
+            chunks = [read_frame(body)]
+        for chunk in chunks:
+            try:
+                self.chunks.feed(chunk)
+            except TurnError as error:
+                if error.kind != "agent":
+                    raise
+                # The agent stores the turn before it says `done`, and a retry must not overtake that.
+                self._error = self._error or error

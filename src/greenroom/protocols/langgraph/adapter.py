@@ -1,0 +1,197 @@
+import asyncio
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import quote, urlsplit
+
+from pydantic import Field
+
+from greenroom.core import addresses, jsontext
+from greenroom.core.agent import Agent
+from greenroom.core.errors import TurnError
+from greenroom.core.reply import Reply
+from greenroom.core.values import Json, JsonObject
+from greenroom.protocols import held, loose, nested
+from greenroom.protocols.adapter import Abilities, Adapter, HeldConversation, Match, Request, cut_short, on_abandon
+from greenroom.protocols.json_frames import agent_failure, json_frames
+from greenroom.protocols.langgraph import content, interrupts, threads
+from greenroom.protocols.langgraph.decoder import RunDecoder
+from greenroom.protocols.langgraph.request import MESSAGES, graph_input, input_key_in
+from greenroom.protocols.options import FileOptions, with_file_types
+
+_OWN_ROUTE = re.compile(r"(/(docs|info|ok|runs/(stream|wait)|threads(/.*)?))?/*$")
+_MOST_CHECKPOINTS = 1000
+#: The stream closes a moment before the run's status is stored.
+_STATUS_WAITS_S = (0.05, 0.2, 0.5, 1, 2)
+
+
+class LangGraphOptions(FileOptions):
+    input_key: str | None = Field(default=None, description="The field of the graph's input that takes the text.")
+    output_key: str | None = Field(default=None, description="The field of its state that is the reply.")
+
+
+class LangGraphAdapter(Adapter):
+    label = "LangGraph server"
+    abilities = Abilities(
+        history="agent",
+        file_types=("image/*", "application/pdf"),
+        reasoning=True,
+        tool_calls=True,
+        sub_agents=True,
+        usage=True,
+        approval=True,
+        state=True,
+        lists_conversations=True,
+    )
+
+    @classmethod
+    def abilities_of(cls, agent: Agent) -> Abilities:
+        return with_file_types(cls.abilities, agent)
+
+    async def probe(self) -> Match | None:
+        info = loose.as_object(await self.transport.json("GET", self._route("info")))
+        if "assistants" not in nested.object_at(info, "flags") and "langgraph_py_version" not in info:
+            return None
+        graphs: list[str] = []
+        with suppress(TurnError):  # /info is public, where the rest may want a key
+            graphs = list(await self._graphs())
+        return Match(evidence="GET /info", name=graphs[0] if len(graphs) == 1 else None, apps=graphs)
+
+    async def run(self, request: Request, reply: Reply) -> None:
+        options = self.options(LangGraphOptions)
+        handle = request.session or await self._new_thread(options)
+        reply.session(**handle)
+        start, is_latest = await self._starting_point(handle) if request.session else ({}, True)
+        earlier, checkpoint = content.messages_in(start.get("values")), threads.checkpoint_of(start)
+        if request.message:
+            fresh = graph_input(request.message, options.input_key or handle.get("input_key", MESSAGES), earlier)
+            given = {"input": fresh if checkpoint else {**loose.as_object(request.state), **fresh}}
+            earlier += content.messages_in(fresh)
+        else:
+            given = interrupts.resume(request)
+        body = {
+            "assistant_id": handle["app"],
+            **given,
+            **({} if is_latest else {"checkpoint_id": checkpoint}),
+            **({"config": {"configurable": {"user_id": self.agent.user}}} if self.agent.user else {}),
+            "stream_mode": [*(["messages-tuple"] if self.agent.stream else []), "updates", "custom"],
+            "stream_subgraphs": True,
+            "on_disconnect": "cancel",
+        }
+        decoder = RunDecoder(reply, earlier, request.state)
+        try:
+            await self._stream(handle["id"], jsontext.merge(body, self.agent.body), decoder)
+        finally:
+            # If the run does not end well, the next turn looks up how far it got.
+            reply.session(checkpoint=checkpoint, unsettled_run=decoder.run_id or None)
+        end = await self._ending(handle["id"], decoder)
+        if last := threads.checkpoint_of(end):
+            reply.session(checkpoint=last, unsettled_run=None)
+        decoder.finish(end.get("values"), options.output_key)
+
+    async def conversations(self) -> list[HeldConversation]:
+        mine = {"user_id": self.agent.user or held.DEFAULT_USER, "graph_id": (await self._assistant())["graph_id"]}
+        search = {"metadata": mine, "limit": held.MOST_LISTED, "sort_by": "updated_at", "sort_order": "desc"}
+        found = loose.objects(await self._call("POST", "threads", "search", body=search))
+        return [threads.described(thread) for thread in found]
+
+    async def recall(self, held_id: str, begin_turn: Callable[[str], Reply]) -> None:
+        try:
+            history = await self._call("POST", "threads", held_id, "history", body={"limit": _MOST_CHECKPOINTS})
+        except TurnError as error:
+            # A thread's id is a UUID, and any other is a 422.
+            raise held.expired(held_id) if error.status in (404, 422) else error from None
+        if not (snapshots := loose.objects(history)):
+            raise held.expired(held_id)
+        threads.play_back(snapshots, {"id": held_id, "app": (await self._assistant())["assistant_id"]}, begin_turn)
+
+    def _route(self, *segments: str) -> str:
+        base = _OWN_ROUTE.sub("", urlsplit(self.url).path, count=1)
+        return addresses.with_path(self.url, "/".join([base, *(quote(segment, safe="") for segment in segments)]))
+
+    async def _call(self, method: str, *segments: str, body: Json = None) -> Json:
+        most = held.history_bytes(self.agent.limits)
+        return await self.transport.json(method, self._route(*segments), body, max_bytes=most)
+
+    async def _graphs(self) -> dict[str, JsonObject]:
+        """Assistants by name. Each graph has one that is called after it."""
+        found = loose.objects(await self._call("POST", "assistants", "search", body={"limit": 100}))
+        named: dict[str, JsonObject] = {}
+        for assistant in reversed(found):
+            name = loose.string(assistant.get("name") or assistant.get("graph_id"))
+            named[loose.string(assistant.get("assistant_id")) if name in named else name] = assistant
+        return named
+
+    async def _assistant(self) -> JsonObject:
+        try:
+            graphs = await self._graphs()
+        except TurnError as error:
+            # A deployment may let its users run a graph that they cannot list.
+            if not (self.agent.app and error.status):
+                raise
+            graphs = {}
+        name = self.agent.app or held.only_app(list(graphs), "graph")
+        by_id = (each for each in graphs.values() if each.get("assistant_id") == name)
+        return {"assistant_id": name, "graph_id": name, **(graphs.get(name) or next(by_id, {}))}
+
+    async def _new_thread(self, options: LangGraphOptions) -> JsonObject:
+        assistant_id, schemas = (await self._assistant())["assistant_id"], None
+        if not options.input_key:
+            with suppress(TurnError):  # without a schema, the graph is taken for a chat
+                schemas = await self._call("GET", "assistants", assistant_id, "schemas")
+        metadata = {"user_id": self.agent.user or held.DEFAULT_USER}
+        created = loose.as_object(await self._call("POST", "threads", body={"metadata": metadata}))
+        if not (thread_id := nested.identifier(created.get("thread_id"))):
+            raise TurnError("invalid_reply", "The agent made a thread without an id. Check the address and protocol.")
+        return {"id": thread_id, "app": assistant_id, "input_key": input_key_in(schemas)}
+
+    async def _starting_point(self, handle: JsonObject) -> tuple[JsonObject, bool]:
+        """This branch's last checkpoint, and whether it is the thread's latest, where a run starts by default."""
+        thread_id, wanted = handle["id"], handle.get("checkpoint")
+        with held.expiry(thread_id):
+            if run_id := handle.get("unsettled_run"):
+                search = {"limit": 1, "metadata": {"run_id": run_id}}
+                reached = loose.objects(await self._call("POST", "threads", thread_id, "history", body=search))
+                wanted = threads.checkpoint_of(reached[0]) if reached else wanted
+            latest = loose.as_object(await self._call("GET", "threads", thread_id, "state"))
+            if wanted in (None, threads.checkpoint_of(latest)):
+                return latest, True
+            return loose.as_object(await self._call("GET", "threads", thread_id, "state", wanted)), False
+
+    async def _stream(self, thread_id: str, body: JsonObject, decoder: RunDecoder) -> None:
+        async def cancel() -> None:
+            if decoder.run_id:
+                url = self._route("threads", thread_id, "runs", decoder.run_id, "cancel")
+                async with self.transport.open("POST", url, check=False):
+                    pass
+
+        url = self._route("threads", thread_id, "runs", "stream")
+        with held.expiry(thread_id, "thread"):
+            async with self.transport.open("POST", url, json=body) as response, on_abandon(cancel):
+                decoder.run_id = response.headers.get("content-location", "").partition("/runs/")[2]
+                async for name, data in json_frames(response):
+                    decoder.feed(name, data)
+        if not decoder.has_events:
+            raise cut_short()
+
+    async def _ending(self, thread_id: str, decoder: RunDecoder) -> JsonObject:
+        """The stream has no end mark, and closes alike when the run ends, is cancelled, or is cut off by a proxy."""
+        status = await self._status(thread_id, decoder.run_id)
+        for seconds in _STATUS_WAITS_S:
+            if status in ("pending", "running"):
+                await asyncio.sleep(seconds)
+                status = await self._status(thread_id, decoder.run_id)
+        if status in ("pending", "running"):
+            raise cut_short()
+        if status in ("error", "timeout") or (status == "interrupted" and not decoder.is_paused):
+            raise agent_failure(f'the run ended as "{status}". Look at the server\'s own log.')
+        with suppress(TurnError):  # the reply is whole, and the next turn can look the checkpoint up
+            return loose.as_object(await self._call("GET", "threads", thread_id, "state"))
+        return {}
+
+    async def _status(self, thread_id: str, run_id: str) -> Json:
+        with suppress(TurnError):
+            return run_id and loose.as_object(await self._call("GET", "threads", thread_id, "runs", run_id)).get(
+                "status"
+            )
+        return None

@@ -1,0 +1,122 @@
+"""A run's events in, a reply out. Each node is a step, and a subgraph's nodes are its children."""
+
+from collections.abc import Sequence
+
+from greenroom.core import jsontext
+from greenroom.core.reply import Reply
+from greenroom.core.values import Json, JsonObject
+from greenroom.protocols import loose, nested
+from greenroom.protocols.json_frames import agent_failure, note_unreadable
+from greenroom.protocols.langgraph import content, interrupts
+from greenroom.protocols.langgraph.messages import Messages
+from greenroom.protocols.steps import LateSteps, state_changes
+
+#: The `node:ID` of each subgraph that an event came through.
+Namespace = tuple[str, ...]
+
+
+class RunDecoder:
+    def __init__(self, reply: Reply, earlier: Sequence[JsonObject] = (), state: Json = None) -> None:
+        self.run_id = ""
+        self.has_events = False
+        self._reply = reply
+        self._root = reply.current_step
+        self._steps = LateSteps(reply)
+        self._messages = Messages(reply, self._steps, earlier)
+        self._state = loose.as_object(state)
+        self._nodes: dict[tuple[Namespace, str], str] = {}
+        self._subgraphs: dict[Namespace, str] = {}
+        self._interrupts: dict[str, JsonObject] = {}
+        self._at_breakpoint = False
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self._interrupts) or self._at_breakpoint
+
+    def feed(self, name: str, data: Json) -> None:
+        note_unreadable(self._reply, data)
+        mode, *path = name.split("|")
+        try:
+            self._event(mode, tuple(path), data)
+        finally:
+            self._reply.speak_as(self._root)
+        self.has_events = self.has_events or bool(name)
+        self._steps.frame_done()
+
+    def finish(self, values: Json = None, output_key: str | None = None) -> None:
+        """`values` are the thread's own after the run. Updates are no substitute: they have not met its reducers."""
+        state = self._state if values is None else content.without_messages(values)
+        self._reply.state(state)
+        for interrupt in self._interrupts.values():
+            for pending in interrupts.pauses_for(interrupt, self._messages.open_calls):
+                self._reply.pause(pending)
+        if self._at_breakpoint and not self._interrupts:
+            self._reply.pause(interrupts.breakpoint_pause())
+        if not (self.is_paused or self._messages.has_content) and (
+            output := state.get(output_key) if output_key else state
+        ):
+            self._reply.text(jsontext.as_text(output))
+        self._steps.end_all()
+
+    def _event(self, mode: str, namespace: Namespace, data: Json) -> None:
+        fields = loose.as_object(data)
+        match mode:
+            case "metadata":
+                self.run_id = nested.identifier(fields.get("run_id")) or self.run_id
+            case "messages" if isinstance(data, list) and len(data) == 2:
+                node = loose.string(nested.object_at(data[1]).get("langgraph_node"))
+                self._enter(namespace, node or "node")
+                self._messages.streamed(loose.as_object(data[0]))
+            case "updates":
+                for node, update in fields.items():
+                    if node == "__interrupt__":
+                        self._interrupted(loose.objects(update))
+                    elif not node.startswith("__"):
+                        self._node_ended(namespace, node, update)
+            case "custom":
+                self._reply.log(jsontext.as_text(data))
+            case "error":
+                kind, message = loose.string(fields.get("error")), loose.string(fields.get("message"))
+                raise agent_failure(f"{kind}: {message}" if kind and message else data)
+            case "" if failure := fields.get("__error__") or fields.get("error"):
+                raise agent_failure(failure)
+
+    def _interrupted(self, found: list[JsonObject]) -> None:
+        # A subgraph's interrupt is reported again by each graph above it.
+        self._interrupts.update({nested.identifier(each.get("id")) or jsontext.dumps(each): each for each in found})
+        self._at_breakpoint = self._at_breakpoint or not found
+
+    def _graph_step(self, namespace: Namespace) -> str | None:
+        if not namespace:
+            return self._root
+        if namespace not in self._subgraphs:
+            above, node = namespace[:-1], namespace[-1].partition(":")[0]
+            step_id = self._nodes.get((above, node))
+            if step_id is None or step_id in self._subgraphs.values():
+                step_id = self._nodes[above, node] = self._steps.start("agent", node, self._graph_step(above))
+            self._reply.update_step(step_id, kind="agent")
+            self._subgraphs[namespace] = step_id
+        return self._subgraphs[namespace]
+
+    def _enter(self, namespace: Namespace, node: str) -> str:
+        if (namespace, node) not in self._nodes:
+            self._nodes[namespace, node] = self._steps.start("other", node, self._graph_step(namespace))
+        step_id = self._nodes[namespace, node]
+        self._reply.speak_as(step_id, namespace[-1].partition(":")[0] if namespace else None)
+        return step_id
+
+    def _node_ended(self, namespace: Namespace, node: str, update: Json) -> None:
+        step_id = self._enter(namespace, node)
+        changes: JsonObject = {}
+        for write in update if isinstance(update, list) else [update]:
+            news = self._messages.news(content.messages_in(write))
+            for message in news:
+                self._messages.whole(message)
+            after = {**self._state, **content.without_messages(write)}
+            changes.update(state_changes(self._state, after) or {})
+            if news:
+                changes["messages"] = [*changes.get("messages", []), *news]
+            if not namespace:
+                self._state = after
+        del self._nodes[namespace, node]
+        self._steps.end(step_id, state=changes or None)

@@ -1,0 +1,55 @@
+"""The input of a run."""
+
+from collections.abc import Sequence
+
+from greenroom.core import jsontext
+from greenroom.core.errors import TurnError
+from greenroom.core.transcript import UNANSWERED, Document, UserMessage
+from greenroom.core.values import Json, JsonObject, new_id
+from greenroom.protocols import loose, nested
+
+MESSAGES = "messages"
+
+
+def input_key_in(schemas: Json) -> str | None:
+    """Where a graph takes the user's text; None if it has no one such place."""
+    schema = nested.object_at(schemas, "input_schema")
+    fields = nested.object_at(schema, "properties")
+    if not fields or MESSAGES in fields:
+        return MESSAGES
+    names = [name for name in nested.strings(schema.get("required")) or fields if name in fields]
+    texts = [name for name in names if nested.object_at(fields, name).get("type") == "string"]
+    return texts[0] if len(texts) == 1 else None
+
+
+def graph_input(message: UserMessage, input_key: str | None, earlier: Sequence[JsonObject]) -> JsonObject:
+    if input_key == MESSAGES:
+        blocks = [*([{"type": "text", "text": message.text}] if message.text else []), *map(_block, message.files)]
+        asked = {"id": message.id, "type": "human", "content": blocks if message.files else message.text}
+        return {MESSAGES: [*_closing_results(earlier), asked]}
+    if isinstance(value := jsontext.parse_or_text(message.text), dict):
+        return value
+    if input_key is None:
+        raise TurnError(
+            "config",
+            "This graph takes no messages. Send its input as a JSON object, or name a field in options.input_key.",
+        )
+    return {input_key: message.text}
+
+
+def _block(file: Document) -> JsonObject:
+    if file.media_type.startswith("image/"):
+        return {"type": "image_url", "image_url": {"url": file.data_url}}
+    return {"type": "file", "base64": file.base64, "mime_type": file.media_type, "filename": file.name}
+
+
+def _closing_results(earlier: Sequence[JsonObject]) -> list[JsonObject]:
+    """Providers refuse a history in which a Stop or an ignored pause has left a call without a result."""
+    answered = [message.get("tool_call_id") for message in earlier]
+    last = next((message for message in reversed(earlier) if message.get("type") != "tool"), {})
+    failure = {"type": "tool", "content": UNANSWERED, "status": "error"}
+    return [
+        {**failure, "id": new_id(), "tool_call_id": call.get("id"), "name": call.get("name")}
+        for call in loose.objects(last.get("tool_calls"))
+        if call.get("id") not in answered
+    ]
