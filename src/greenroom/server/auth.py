@@ -41,12 +41,15 @@ async def grants_of(context: Context, connection: HTTPConnection) -> list[Grant]
     """The teams that this request's token or cookie opens, the current one first."""
     scheme, _, rest = connection.headers.get("authorization", "").partition(" ")
     bearer = rest.strip() if scheme.lower() == "bearer" else None
-    if not await context.service(TeamMode).is_on():
-        token = connection.cookies.get(_launch_cookie(context), "") if bearer is None else bearer
-        return [_LAPTOP] if _is_launch_token(context, token) else []
-    if bearer is None:
+    if bearer is not None:
+        return await _grants_of_token(context, bearer)
+    if await context.service(TeamMode).is_on():
         return await Session(context, connection).grants()
-    return [grant for grant in await context.database.read(tokens.grants, bearer) if grant.kind != "session"]
+    return [_LAPTOP] if _is_launch_token(context, connection.cookies.get(_launch_cookie(context), "")) else []
+
+
+async def scope_of_token(context: Context, token: str) -> Scope | None:
+    return next((grant.scope for grant in await _grants_of_token(context, token) if grant.kind == "api"), None)
 
 
 async def until_revoked(context: Context, connection: HTTPConnection, scope: Scope) -> None:
@@ -61,6 +64,12 @@ async def until_revoked(context: Context, connection: HTTPConnection, scope: Sco
 def unauthorised(context: Context) -> HTTPException:
     message = _NO_API_TOKEN if context.service(TeamMode).on else _NO_LAUNCH_TOKEN
     return HTTPException(401, message, headers={"WWW-Authenticate": "Bearer"})
+
+
+async def _grants_of_token(context: Context, token: str) -> list[Grant]:
+    if await context.service(TeamMode).is_on():
+        return [grant for grant in await context.database.read(tokens.grants, token) if grant.kind != "session"]
+    return [_LAPTOP] if _is_launch_token(context, token) else []
 
 
 def _launch_cookie(context: Context) -> str:

@@ -1,6 +1,7 @@
 """The way out for each request that the server makes on a caller's behalf."""
 
 import os
+from functools import lru_cache
 
 from greenroom.core.agent import Agent
 from greenroom.core.scope import Scope
@@ -26,16 +27,21 @@ class Networks:
         self._context = context
         self._anywhere = DirectNetwork()
         self._guarded = DirectNetwork(team_policy())
+        # The same object each time, since what detection has found is remembered by network.
+        self._runner = lru_cache(maxsize=1024)(self._new_runner)
 
     def reaching(self, scope: Scope, agent: Agent | None = None) -> Network:
         # A tap address from before the first `user add` still names the laptop's scope.
         if scope.is_local and not self._context.service(TeamMode).on:
             return self._anywhere
         if agent and agent.runner:
-            from greenroom.server.runners.network import RunnerNetwork
-
-            return RunnerNetwork(self._context, scope.team_id, agent.runner)
+            return self._runner(scope.team_id, agent.runner)
         return self._guarded
+
+    def _new_runner(self, team_id: str, name: str) -> Network:
+        from greenroom.server.runners.network import RunnerNetwork
+
+        return RunnerNetwork(self._context, team_id, name)
 
     async def close(self) -> None:
         await self._anywhere.close()

@@ -1,0 +1,101 @@
+"""`greenroom copy`"""
+
+import sys
+from contextlib import closing
+
+from sqlalchemy import Connection
+
+from greenroom.cli.teams import member_scope
+from greenroom.core import jsontext
+from greenroom.core.agent import Agent
+from greenroom.core.errors import InputError
+from greenroom.core.scope import Scope
+from greenroom.core.values import JsonObject
+from greenroom.store import agents
+from greenroom.store.copying import Copier
+from greenroom.store.database import Database
+from greenroom.store.vault import Vault
+from greenroom.workspace import edits
+from greenroom.workspace.directory import Directory
+from greenroom.workspace.entries import project_entries
+from greenroom.workspace.targets import token_name
+from greenroom.workspace.workspace import Workspace
+
+_REPORTED = {"conversations": "conversations", "attachments": "files", "agents": "agents", "secrets": "secrets"}
+
+
+def copy(*, team: str, user: str) -> None:
+    """Copy this project's history and agents to a team server. The laptop's data stays as it is.
+
+    GREENROOM_DATABASE_URL and GREENROOM_SECRET_KEY must be the server's.
+
+    Parameters
+    ----------
+    team
+        The team that gets the agents.
+    user
+        The member of that team who gets the conversations.
+    """
+    with closing(Workspace()) as workspace:
+        if not workspace.database_url:
+            raise InputError("Set GREENROOM_DATABASE_URL and GREENROOM_SECRET_KEY to the team server's.")
+        if not (path := workspace.home / "greenroom.db").exists():
+            raise InputError(f"There is nothing to copy in {workspace.home}. Run this in the project's folder.")
+        with closing(Database(path)) as laptop, laptop.reading() as source, workspace.database.writing() as target:
+            move = _Move(workspace, target, member_scope(target, team, user))
+            added = move.add_project_agents()
+            copier = Copier(source, target, move.scope, move.reseal, move.adapt)
+            copier.copy()
+    copier.copied["agents"] += added
+    print(f"Copied to {team}:", ", ".join(f"{word} {copier.copied[table]:,}" for table, word in _REPORTED.items()))
+
+
+class _Move:
+    """A team server's rules hold for what is copied as they do for what arrives over HTTP."""
+
+    def __init__(self, workspace: Workspace, target: Connection, scope: Scope) -> None:
+        self.scope = scope
+        self._workspace = workspace
+        self._target = target
+        has_own_key = (workspace.home / "secret.key").exists()
+        self._laptop_vault = Vault(lambda: workspace.kept_secret("secret.key")) if has_own_key else workspace.vault
+        self._present = {each.name: each for each in agents.visible(target, scope) if each.source == "saved"}
+        self._new_ids: dict[str, str] = {}
+        self._wanted_secrets: set[str] = set()
+
+    def add_project_agents(self) -> int:
+        """Those of greenroom.yaml and of discovery become agents of the team."""
+        welcome = [each for each in project_entries(self._workspace) if self._admits(each.id, each.name, each.agent)]
+        for entry in welcome:
+            added = Directory(self._workspace).add(self._target, self.scope, entry.name, entry.agent)
+            self._new_ids[entry.id] = added.id
+        return len(welcome)
+
+    def reseal(self, sealed: str) -> str:
+        return self._workspace.vault.seal(self._laptop_vault.unseal(sealed))
+
+    def adapt(self, table: str, row: JsonObject) -> JsonObject | None:
+        if table == "secrets":
+            # Any other would come to belong to a teammate's agent of that name, wherever that points.
+            return row if row["name"] in self._wanted_secrets else None
+        if table == "agents":
+            if row["source"] == "overlay":
+                return None
+            fields = jsontext.loads(self._laptop_vault.unseal(row["sealed"])) if row["sealed"] else row["masked"]
+            return row if self._admits(row["id"], row["name"], Agent.model_validate(fields)) else None
+        if row.get("agent_id") in self._new_ids:
+            return {**row, "agent_id": self._new_ids[row["agent_id"]]}
+        return row
+
+    def _admits(self, agent_id: str, name: str, agent: Agent) -> bool:
+        if namesake := self._present.get(name):
+            self._new_ids[agent_id] = namesake.id
+            print(f'The team already has an agent "{name}", which is kept.', file=sys.stderr)
+            return False
+        try:
+            edits.check_from_http(self.scope, agent)
+        except InputError as error:
+            print(f'The agent "{name}" is left out. {error}', file=sys.stderr)
+            return False
+        self._wanted_secrets.add(token_name(name))
+        return True
