@@ -1,8 +1,9 @@
-import type { ReactNode } from "react";
+import { lazy } from "react";
 
-export const AuthGate = ({ children }: { children: ReactNode }) => children;
-export const TeamSwitcher = () => null;
-export const CreditBalance = () => null;
-export const ShareButton = (_: { conversationId: string }) => null;
-export const TeamPage = () => null;
-export const useRole = (): "admin" | "member" | "viewer" => "admin";
+export { AuthGate } from "./AuthGate";
+export { CreditBalance } from "./CreditBalance";
+export { ShareButton } from "./ShareButton";
+export { TeamSwitcher } from "./TeamSwitcher";
+export { useRole } from "./useMe";
+
+export const TeamPage = lazy(() => import("./TeamPage"));

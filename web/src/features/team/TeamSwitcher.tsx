@@ -1,0 +1,80 @@
+import { useMutation } from "@tanstack/react-query";
+import { ChevronsUpDown, KeyRound, LogOut, Users } from "lucide-react";
+import { useState } from "react";
+import { useCommands, useSession } from "../../session";
+import { Button, Dialog, errorMessage, Field, Input, Menu, MenuItem, MenuSeparator, toast } from "../../ui";
+import styles from "./Account.module.css";
+import { chooseTeam, type Me, signIn, signOut, type Team, useMe, useTeam } from "./useMe";
+
+const report = (error: unknown) => toast(errorMessage(error));
+
+export function TeamSwitcher() {
+  const me = useMe().data;
+  const team = useTeam();
+  return me && team ? <Switcher me={me} current={team} /> : null;
+}
+
+function Switcher({ me, current }: { me: Me; current: Team }) {
+  const [adding, setAdding] = useState(false);
+  const switchTo = (team: Team) => team.id !== current.id && chooseTeam(team.id).catch(report);
+  const openTeamPage = () => useSession.getState().navigate("team");
+  useCommands([
+    { label: "Team settings", group: "Team", run: openTeamPage },
+    ...me.teams.slice(1).map((team) => ({ label: `Switch to ${team.name}`, group: "Team", run: () => switchTo(team) })),
+  ]);
+  return (
+    <>
+      <Menu
+        align="start"
+        trigger={
+          <Button variant="ghost" icon={<Users />} className={styles.switcher} aria-label={`Team: ${current.name}`}>
+            <span>{current.name}</span>
+            <ChevronsUpDown />
+          </Button>
+        }
+      >
+        {me.teams
+          .toSorted((a, b) => a.name.localeCompare(b.name))
+          .map((team) => (
+            <MenuItem key={team.id} checked={team.id === current.id} hint={team.role} onSelect={() => switchTo(team)}>
+              {team.name}
+            </MenuItem>
+          ))}
+        <MenuSeparator />
+        <MenuItem icon={<Users />} onSelect={openTeamPage}>
+          Team settings
+        </MenuItem>
+        <MenuItem icon={<KeyRound />} onSelect={() => setAdding(true)}>
+          Sign in to another team
+        </MenuItem>
+        <MenuItem icon={<LogOut />} hint={me.name} onSelect={() => signOut().catch(report)}>
+          Sign out
+        </MenuItem>
+      </Menu>
+      {adding && <AnotherTeam onClose={() => setAdding(false)} />}
+    </>
+  );
+}
+
+function AnotherTeam({ onClose }: { onClose: () => void }) {
+  const [token, setToken] = useState("");
+  const attempt = useMutation({ mutationFn: signIn, onSuccess: onClose });
+  return (
+    <Dialog
+      size="sm"
+      title="Sign in to another team"
+      description="A token opens one team. Enter yours for another, and switch between them from this menu."
+      onOpenChange={onClose}
+      onSubmit={() => attempt.mutate(token)}
+      footer={
+        <Button type="submit" variant="primary" busy={attempt.isPending}>
+          Sign in
+        </Button>
+      }
+    >
+      <Field label="API token" error={attempt.error?.message}>
+        <Input mono required type="password" value={token} onChange={(event) => setToken(event.target.value)} />
+      </Field>
+    </Dialog>
+  );
+}

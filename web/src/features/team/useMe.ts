@@ -1,0 +1,53 @@
+import { useQuery } from "@tanstack/react-query";
+import { api, queryClient, type Schemas } from "../../api";
+
+export type Me = Schemas["Me"];
+export type Team = Schemas["Membership"];
+export type Role = Team["role"];
+
+// One cookie serves all of a browser's tabs, so a change of team in one must reach the others.
+const otherTabs = typeof window === "undefined" ? null : new BroadcastChannel("greenroom.session");
+otherTabs?.addEventListener("message", refreshMe);
+
+export function useMe() {
+  return useQuery({ queryKey: ["me"], queryFn: () => api.get<Me>("/me") });
+}
+
+export function refreshMe(): Promise<void> {
+  return queryClient.invalidateQueries({ queryKey: ["me"] }, { cancelRefetch: false });
+}
+
+/** Undefined on a laptop. */
+export function useTeam(): Team | undefined {
+  const me = useMe().data;
+  return me?.team_server ? me.teams[0] : undefined;
+}
+
+export function useRole(): Role {
+  return useTeam()?.role ?? "admin";
+}
+
+export function useSignInOptions() {
+  return useQuery({ queryKey: ["sign-in"], queryFn: () => api.get<Schemas["SignInOptions"]>("/sign-in") });
+}
+
+export async function signIn(token: string): Promise<void> {
+  await api.post("/sign-in", { token });
+  await sessionChanged();
+}
+
+export async function chooseTeam(teamId: string): Promise<void> {
+  await api.put("/me/team", { team_id: teamId });
+  await sessionChanged();
+}
+
+export async function signOut(): Promise<void> {
+  await api.post("/sign-out");
+  otherTabs?.postMessage(null);
+  location.assign("./");
+}
+
+function sessionChanged(): Promise<void> {
+  otherTabs?.postMessage(null);
+  return queryClient.invalidateQueries({ queryKey: ["me"] });
+}
