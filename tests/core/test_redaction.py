@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,7 +29,7 @@ def test_a_secret_is_removed_wherever_the_stream_is_cut(cuts):
     text = f"ask sk-{SECRET}{SECRET} or sk-sk-1 s"
     edges = [0, *sorted(cuts), len(text)]
 
-    shown, frames = stream([text[start:end] for start, end in zip(edges, edges[1:], strict=False) if text[start:end]])
+    shown, frames = stream([text[start:end] for start, end in pairwise(edges) if text[start:end]])
 
     assert shown == "ask sk-[redacted:KEY][redacted:KEY] or sk-sk-1 s"
     assert "12345" not in "".join(frames)

@@ -47,7 +47,8 @@ async def test_a_callable_takes_the_shape_that_its_parameters_name(source, text,
 
 async def test_workers_become_steps_and_prints_go_to_the_debug_log(callable_chat):
     turn = await callable_chat(
-        "import os\ndef respond(message, on_worker):\n    print('hello', end='')\n    on_worker('search', {'hits': 2})\n"
+        "import os\ndef respond(message, on_worker):\n    print('hello', end='')\n"
+        "    on_worker('search', {'hits': 2})\n"
         "    os.write(2, b'raw\\n')\n    on_worker({'type': 'rank', 'error': ValueError('empty')})\n    return 'Done'"
     ).say("Hi")
 

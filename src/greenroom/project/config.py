@@ -37,7 +37,9 @@ class Config(Setting):
     limits: Limits = Field(default_factory=Limits)
     uploads: bool = Field(default=True, description="False switches file uploads off.")
     review_extracted_text: bool = Field(default=False, description="Holds extracted text until the user sends it.")
-    ocr_languages: list[str] = Field(default_factory=lambda: ["eng"])
+    ocr_languages: list[str] = Field(
+        default_factory=lambda: ["eng"], description="Tesseract's codes, such as eng and deu."
+    )
     ocr_data: str | None = Field(default=None, description="A folder of Tesseract language data.")
     retention_days: int | None = Field(default=None, gt=0, description="Deletes older conversations; unset keeps all.")
 

@@ -56,7 +56,10 @@ _remembered: WeakKeyDictionary[Network, dict[str, tuple[float, Detection]]] = We
 
 
 async def detect(target: Target, network: Network, *, may_post: bool = False, fresh: bool = False) -> Detection:
-    """Probes side by side, reading only unless `may_post`. What was found is remembered, unless `fresh`."""
+    """Probes side by side, reading only unless `may_post`. What was found is remembered, unless `fresh`.
+
+    Where the protocol is named, only its own probe runs, for the apps, models and examples that it finds.
+    """
     if not target.agent.url:
         return Detection(message=f'The agent "{target.name}" has no address. Give it a url, or set a gateway.')
     memory = _remembered.setdefault(network, {})
@@ -128,19 +131,22 @@ async def check_connection(target: Target, network: Network) -> Connection:
 
 
 def _key(target: Target) -> str:
-    return target.agent.model_dump_json(include={"url", "headers", "params", "options", "runner"})
+    return target.agent.model_dump_json(include={"url", "headers", "params", "options", "runner", "protocol"})
 
 
 async def _probe(target: Target, probes: ProbeNetwork, may_post: bool) -> Detection:
     url = target.agent.url or ""
     transport = Transport(probes, target.agent)
     adapters: dict[str, Adapter] = {}
-    for name in registry.names():
+    named = named_protocol(target)
+    for name in [named] if named else registry.names():
         with suppress(TurnError):  # a broken plug-in must not stop the others
             adapters[name] = registry.adapter_class(name)(target, transport)
     local = addresses.is_loopback(urlsplit(url).hostname or "") and not target.agent.runner
     seconds = target.agent.limits.detection_timeout_s * (1 if local else _REMOTE_PATIENCE)
     reads = {name: adapter.probe() for name, adapter in adapters.items()}
+    if named:
+        return Detection(protocol=named, match=(await _side_by_side(reads, seconds)).get(named))
     matches = await _side_by_side({**reads, "": _look_at_address(transport, url)}, seconds)
     own = probes.outcomes().get(f"GET {urlsplit(url).path or '/'}")
     post_only = isinstance(own, Answer) and own.status in _POST_ONLY

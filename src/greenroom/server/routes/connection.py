@@ -57,12 +57,15 @@ async def get_agent_status(agent_id: str, caller: Caller, context: Shared, fresh
         return AgentStatus(state="disconnected", message=str(error))
     network = context.service(Networks).reaching(caller, target.agent)
     connection = await detection.check_connection(target, network)
-    name = detection.named_protocol(target)
-    found = None if name or connection.state == "disconnected" else await detection.detect(target, network, fresh=fresh)
+    name, found = detection.named_protocol(target), None
+    if name == "demo":
+        adapter = registry.adapter_class(name)(target, Transport(network, target.agent))
+        found = Detection(protocol=name, match=await adapter.probe())
+    elif connection.state == "connected" and not target.agent.python:
+        found = await detection.detect(target, network, fresh=fresh)
+        name = found.protocol or name
     protocol = None
-    if name := found.protocol if found else name:
-        adapter = registry.adapter_class(name)
-        protocol = Protocol(name=name, label=adapter.label, abilities=adapter.abilities_of(target.agent))
-        if name == "demo":
-            found = Detection(protocol=name, match=await adapter(target, Transport(network, target.agent)).probe())
+    if name:
+        named = registry.adapter_class(name)
+        protocol = Protocol(name=name, label=named.label, abilities=named.abilities_of(target.agent))
     return AgentStatus(state=connection.state, message=connection.message, protocol=protocol, detection=found)
