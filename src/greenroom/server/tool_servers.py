@@ -62,7 +62,7 @@ class ToolServers:
             redactor.add(token, f"{name} token")
         tools = [ToolDefinition.model_validate(redactor.value(tool.model_dump())) for tool in connection.tools]
         authorization = await self._authorization(server.url, failure) if server.url else None
-        return ServerCheck(name, tools, failure and redactor.text(str(failure)), authorization)
+        return ServerCheck(name, tools, redactor.text(str(failure)) if failure else None, authorization)
 
     async def tools(self, name: str) -> list[ToolDefinition]:
         check = await self.check(name)

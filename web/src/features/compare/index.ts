@@ -1,2 +1,4 @@
-export const CompareView = () => null;
-export const CompareButton = (_: { conversationId?: string | null; turnId?: string }) => null;
+import { lazy } from "react";
+
+export { CompareButton } from "./CompareButton";
+export const CompareView = lazy(async () => ({ default: (await import("./CompareView")).CompareView }));

@@ -1,3 +1,6 @@
-export const ModeSwitch = () => null;
-export const ModelPanel = () => null;
-export const OpenInModelModeButton = (_: { step: unknown; turn: unknown }) => null;
+import { lazy } from "react";
+
+export { ModeSwitch } from "./ModeSwitch";
+export { OpenInModelModeButton } from "./OpenInModelModeButton";
+export const ModelPanel = lazy(async () => ({ default: (await import("./ModelPanel")).ModelPanel }));
+export const ModelSettings = lazy(async () => ({ default: (await import("./ModelSettings")).ModelSettings }));

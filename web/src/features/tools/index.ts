@@ -1,2 +1,1 @@
-export const ToolAuthorizations = (_: { conversationId: string | null; agentId: string | null }) => null;
-export const McpServersEditor = (_: { agent: unknown }) => null;
+export { McpServersEditor, ToolAuthorizations } from "./OnDemand";

@@ -1,0 +1,157 @@
+import { Maximize2, Square, X } from "lucide-react";
+import { Suspense } from "react";
+import { changeConversation, stopTurn } from "../../live";
+import { type Overrides, useSession } from "../../session";
+import { Badge, Button, Empty, errorMessage, Failure, IconButton, plural, Segmented, Select, toast } from "../../ui";
+import { hasRuntime, useAgent, useAgents } from "../agents";
+import { ConversationLog } from "../chat";
+import { ModelSettings } from "../models";
+import { ExportTestButton } from "../tests";
+import styles from "./Compare.module.css";
+import { type Column, changeColumn, type Message, newColumn, type Setup, setColumns, useComparison } from "./columns";
+import { comparedWith } from "./Differences";
+import type { Exchange, Row } from "./exchanges";
+import { Figures } from "./Figures";
+import { useDelivery } from "./useDelivery";
+
+type Props = {
+  column: Column;
+  number: number;
+  latest: Exchange | undefined;
+  /** What all columns replied to the message of `latest`. */
+  row: Row["cells"];
+  /** What the first column has heard, for one that has heard nothing. */
+  missed: Message[];
+  canRemove: boolean;
+  onShowDifferences: () => void;
+};
+
+const report = (error: unknown) => toast(errorMessage(error));
+
+export function ColumnView({ column, number, latest, row, missed, canRemove, onShowDifferences }: Props) {
+  const { key, conversationId, queue } = column;
+  const delivery = useDelivery(column);
+  const isRunning = latest?.status === "running";
+
+  function stop() {
+    changeColumn(key, () => ({ queue: [] }));
+    if (latest) stopTurn(latest.turnId).catch(report);
+  }
+
+  const catchUp = missed.length > 0 && !queue.length && (
+    <Button onClick={() => changeColumn(key, () => ({ queue: missed.map((message) => ({ ...message })) }))}>
+      Send the same {missed.length === 1 ? "message" : plural(missed.length, "message")}
+    </Button>
+  );
+  return (
+    <section aria-label={`Column ${number}`} className={styles.column}>
+      <Head column={column} canRemove={canRemove} onChanged={delivery.retry} />
+      {conversationId && latest ? (
+        <ConversationLog conversationId={conversationId} />
+      ) : (
+        <Empty action={catchUp}>Choose what this column tries: an agent, a model or a prompt.</Empty>
+      )}
+      <div className={styles.foot}>
+        {delivery.error && <Failure error={delivery.error} onRetry={delivery.retry} />}
+        {isRunning && queue.length > 0 && <p className={styles.muted}>{plural(queue.length, "message")} waiting</p>}
+        {latest && conversationId && (
+          <>
+            <Figures exchange={latest} row={row} />
+            <div className={styles.line}>
+              <div className={styles.verdicts}>
+                {isRunning ? (
+                  <Button size="sm" icon={<Square />} onClick={stop}>
+                    Stop this column
+                  </Button>
+                ) : (
+                  number > 1 && <Verdicts exchange={latest} row={row} onClick={onShowDifferences} />
+                )}
+              </div>
+              <ExportTestButton conversationId={conversationId} />
+              <IconButton
+                label="Open in the chat"
+                icon={<Maximize2 />}
+                onClick={() => useSession.getState().openConversation(conversationId)}
+              />
+            </div>
+          </>
+        )}
+      </div>
+    </section>
+  );
+}
+
+function Verdicts({ exchange, row, onClick }: { exchange: Exchange; row: Row["cells"]; onClick: () => void }) {
+  const [reference] = comparedWith(exchange, row);
+  if (!reference) return null;
+  const verdicts = [
+    exchange.text !== reference.text && "Text differs",
+    exchange.calls.join() !== reference.calls.join() && "Tool calls differ",
+  ].filter((verdict) => verdict !== false);
+  if (verdicts.length === 0) return <Badge>Same reply</Badge>;
+  return verdicts.map((verdict) => (
+    <button key={verdict} type="button" onClick={onClick}>
+      <Badge tone="blue">{verdict}</Badge>
+    </button>
+  ));
+}
+
+function Head({ column, canRemove, onChanged }: { column: Column; canRemove: boolean; onChanged: () => void }) {
+  const { key, agentId, mode, overrides } = column;
+  const agent = useAgent(agentId).data;
+  const listed = useAgents().data ?? [];
+  const agents = agent && !listed.some(({ id }) => id === agent.id) ? [agent, ...listed] : listed;
+
+  /** Another agent or mode is another conversation. The old one stays in history. */
+  function replace(changes: Partial<Setup>) {
+    const fresh = newColumn({ agentId, mode, overrides: {}, ...changes });
+    setColumns((all) => all.map((each) => (each.key === key ? fresh : each)));
+  }
+
+  function tune(changes: Overrides) {
+    changeColumn(key, (now) => ({ overrides: { ...now.overrides, ...changes } }));
+    const now = useComparison.getState().columns.find((each) => each.key === key);
+    if (now?.conversationId) changeConversation(now.conversationId, { overrides: now.overrides }).catch(report);
+    onChanged();
+  }
+
+  function chooseAgent(id: string) {
+    const chosen = agents.find((each) => each.id === id);
+    replace({ agentId: id, mode: chosen && !hasRuntime(chosen) ? "model" : mode });
+  }
+
+  return (
+    <div className={styles.head}>
+      <div className={styles.line}>
+        <Select aria-label="Agent" value={agentId} onChange={(event) => chooseAgent(event.target.value)}>
+          {agents.map(({ id, name }) => (
+            <option key={id} value={id}>
+              {name}
+            </option>
+          ))}
+        </Select>
+        <Segmented
+          label="Mode"
+          value={mode}
+          onChange={(next) => replace({ mode: next })}
+          options={[
+            { value: "agent", label: "Agent" },
+            { value: "model", label: "Model" },
+          ]}
+        />
+        {canRemove && (
+          <IconButton
+            label="Remove column"
+            icon={<X />}
+            onClick={() => setColumns((all) => all.filter((each) => each.key !== key))}
+          />
+        )}
+      </div>
+      {agent && mode === "model" && (
+        <Suspense>
+          <ModelSettings agent={agent} overrides={overrides} onChange={tune} />
+        </Suspense>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,134 @@
+import { Plus } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { branchThrough, stopTurn, useBranch, useConversation } from "../../live";
+import { useSession } from "../../session";
+import { Button, errorMessage, Segmented, toast } from "../../ui";
+import { Composer } from "../composer";
+import { useRole } from "../team";
+import { ColumnView } from "./ColumnView";
+import styles from "./Compare.module.css";
+import { type Column, type Message, MOST_COLUMNS, newColumn, setColumns, useComparison } from "./columns";
+import { Differences } from "./Differences";
+import { byMessage, byPosition, exchangesOf } from "./exchanges";
+
+export function CompareView() {
+  const { columns, branches } = useComparison();
+  return branches ? <Branches {...branches} /> : <Columns columns={columns} />;
+}
+
+function Bar({ children }: { children: ReactNode }) {
+  return (
+    <div className={styles.bar}>
+      {children}
+      <Button variant="ghost" aria-label="Close the comparison" onClick={() => useSession.getState().setComparing(false)}>
+        Close
+      </Button>
+    </div>
+  );
+}
+
+function Branches({ conversationId, turnIds }: { conversationId: string; turnIds: string[] }) {
+  const { turns } = useConversation(conversationId);
+  const paths = turnIds.map((id) => {
+    const path = branchThrough(turns, id);
+    return path.slice(path.findIndex((turn) => turn.id === id));
+  });
+  const siblings = turns.filter((turn) => turn.parent_id === paths[0]?.[0]?.parent_id);
+  const titles = turnIds.map((key, index) => {
+    const model = paths[index]?.[0]?.model;
+    return { key, text: `Branch ${siblings.findIndex(({ id }) => id === key) + 1}${model ? ` · ${model}` : ""}` };
+  });
+  return (
+    <div className={styles.view}>
+      <Bar>
+        <h2>Branches, side by side</h2>
+      </Bar>
+      <Differences rows={byPosition(paths.map(exchangesOf))} titles={titles} />
+    </div>
+  );
+}
+
+function Columns({ columns }: { columns: Column[] }) {
+  const [view, setView] = useState<"replies" | "differences">("replies");
+  const isViewer = useRole() === "viewer";
+  const branches = [
+    useBranch(columns[0]?.conversationId),
+    useBranch(columns[1]?.conversationId),
+    useBranch(columns[2]?.conversationId),
+    useBranch(columns[3]?.conversationId),
+  ].slice(0, columns.length);
+  const exchanges = branches.map(exchangesOf);
+  const rows = byMessage(exchanges);
+  const running = branches.flat().filter((turn) => turn.status === "running");
+  const heard = (branches[0] ?? [])
+    .filter(({ input }) => !input.answers?.length && !input.files?.length)
+    .map(({ input }) => ({ text: input.text, is_json: !!input.is_json }));
+  const titles = columns.map(({ key }, index) => {
+    const last = branches[index]?.at(-1);
+    return { key, text: [`Column ${index + 1}`, last?.agent_name, last?.model].filter(Boolean).join(" · ") };
+  });
+
+  async function send(message: Message) {
+    setColumns((all) => all.map((column) => ({ ...column, queue: [...column.queue, { ...message }] })));
+  }
+
+  function stop() {
+    setColumns((all) => all.map((column) => ({ ...column, queue: [] })));
+    for (const turn of running) stopTurn(turn.id).catch((error) => toast(errorMessage(error)));
+  }
+
+  return (
+    <div className={styles.view}>
+      <Bar>
+        <Segmented
+          label="View"
+          value={view}
+          onChange={setView}
+          options={[
+            { value: "replies", label: "Replies" },
+            { value: "differences", label: "Differences" },
+          ]}
+        />
+        <Button
+          variant="ghost"
+          icon={<Plus />}
+          disabled={columns.length >= MOST_COLUMNS}
+          onClick={() => {
+            setColumns((all) => [...all, ...all.slice(-1).map((last) => newColumn(last))]);
+            setView("replies");
+          }}
+        >
+          Add column
+        </Button>
+      </Bar>
+      {view === "differences" && <Differences rows={rows} titles={titles} />}
+      {/* Hidden, not removed: each column sends its own messages. */}
+      <div className={styles.columns} hidden={view !== "replies"}>
+        {columns.map((column, index) => {
+          const latest = exchanges[index]?.at(-1);
+          return (
+            <ColumnView
+              key={column.key}
+              column={column}
+              number={index + 1}
+              latest={latest}
+              row={rows.find(({ cells }) => latest && cells.includes(latest))?.cells ?? []}
+              missed={heard}
+              canRemove={columns.length > 2}
+              onShowDifferences={() => setView("differences")}
+            />
+          );
+        })}
+      </div>
+      <div className={styles.composer}>
+        <Composer
+          draftKey="compare"
+          onSend={send}
+          onStop={stop}
+          running={running.length === columns.length}
+          disabledReason={isViewer ? "A viewer can only read." : undefined}
+        />
+      </div>
+    </div>
+  );
+}

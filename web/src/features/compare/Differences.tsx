@@ -1,0 +1,78 @@
+import { memo } from "react";
+import { useSession } from "../../session";
+import { Button, Empty } from "../../ui";
+import styles from "./Compare.module.css";
+import type { Exchange, Row } from "./exchanges";
+import { Figures, hasReply } from "./Figures";
+import { marks } from "./marks";
+
+type MarkedProps = { text: string; others: string[] };
+
+const Marked = memo(
+  ({ text, others }: MarkedProps) =>
+    marks(text, others).map((piece) => (piece.marked ? <mark key={piece.at}>{piece.text}</mark> : piece.text)),
+  (a, b) => a.text === b.text && a.others.length === b.others.length && a.others.every((x, i) => x === b.others[i]),
+);
+
+/** The first column is the reference: the others are marked against it, and it against them all. */
+export function Differences({ rows, titles }: { rows: Row[]; titles: { key: string; text: string }[] }) {
+  if (rows.length === 0) return <Empty>Send a message, and the differences between the replies are marked here.</Empty>;
+  return (
+    <div className={styles.scroller}>
+      <table aria-label="Differences" className={styles.differences} style={{ minWidth: titles.length * 280 }}>
+        <thead>
+          <tr>
+            {titles.map(({ key, text }) => (
+              <th key={key}>{text}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map(({ key, cells }) => (
+            <tr key={key}>
+              {titles.map((title, index) => (
+                <td key={title.key}>
+                  {cells[index] ? <Cell exchange={cells[index]} row={cells} /> : <p className={styles.muted}>Not sent</p>}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function comparedWith(exchange: Exchange, row: Row["cells"]): Exchange[] {
+  const [reference, ...rest] = row.filter(hasReply);
+  if (!reference || !hasReply(exchange)) return [];
+  return exchange === reference ? rest : [reference];
+}
+
+function Cell({ exchange, row }: { exchange: Exchange; row: Row["cells"] }) {
+  const others = comparedWith(exchange, row);
+  const calls = (each: Exchange) => each.calls.join("\n") || "No tool calls";
+  return (
+    <div className={styles.cell}>
+      <p className={styles.message}>
+        <Marked text={exchange.message || "The earlier messages"} others={others.map((each) => each.message || "The earlier messages")} />
+      </p>
+      {row.some((each) => each?.calls.length) && (
+        <p className={styles.calls}>
+          <Marked text={calls(exchange)} others={others.map(calls)} />
+        </p>
+      )}
+      <p className={styles.text}>
+        <Marked text={exchange.text} others={others.map((each) => each.text)} />
+      </p>
+      {exchange.error && <p className={styles.failed}>Failed: {exchange.error}</p>}
+      {exchange.status === "cancelled" && <p className={styles.muted}>Stopped</p>}
+      <div className={styles.line}>
+        <Figures exchange={exchange} row={row} />
+        <Button size="sm" variant="ghost" onClick={() => useSession.getState().select({ turnId: exchange.turnId, stepId: null })}>
+          Inspect
+        </Button>
+      </div>
+    </div>
+  );
+}

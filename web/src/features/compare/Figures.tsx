@@ -1,0 +1,37 @@
+import { Badge, formatCost, formatDuration, formatTokens } from "../../ui";
+import styles from "./Compare.module.css";
+import type { Exchange } from "./exchanges";
+
+const FIGURES = [
+  { name: "latency", label: "Time", best: "fastest", format: formatDuration },
+  { name: "tokens", label: "Tokens", best: "fewest", format: formatTokens },
+  { name: "cost", label: "Cost", best: "cheapest", format: formatCost },
+] as const;
+
+export const hasReply = (each: Exchange | undefined): each is Exchange =>
+  each?.status === "completed" || each?.status === "input_required";
+
+/** One reply's figures against the lowest of its row. A failure is quick and cheap, so it is not ranked. */
+export function Figures({ exchange, row }: { exchange: Exchange; row: (Exchange | undefined)[] }) {
+  const rivals = hasReply(exchange) ? row.filter(hasReply) : [];
+  return (
+    <dl className={styles.figures}>
+      {FIGURES.map(({ name, label, best, format }) => {
+        const value = exchange[name];
+        const known = rivals.flatMap((each) => each[name] ?? []);
+        const lowest = Math.min(...known);
+        const isRanked = value !== null && new Set(known).size > 1;
+        return (
+          <div key={name}>
+            <dt>{name === "cost" && exchange.isEstimate ? "Cost, estimated" : label}</dt>
+            <dd>
+              {exchange.status === "running" ? "…" : format(value)}{" "}
+              {isRanked && value === lowest && <Badge tone="accent">{best}</Badge>}
+              {isRanked && value > lowest && <span className={styles.muted}>+{format(value - lowest)}</span>}
+            </dd>
+          </div>
+        );
+      })}
+    </dl>
+  );
+}

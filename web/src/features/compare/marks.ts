@@ -1,0 +1,30 @@
+import { diffWordsWithSpace } from "diff";
+
+export type Piece = { at: number; text: string; marked: boolean };
+
+const PATIENCE_MS = 200;
+
+/** The text in pieces, marked where it has what at least one of the others lacks. */
+export function marks(text: string, others: string[]): Piece[] {
+  const differs = new Uint8Array(text.length);
+  for (const other of others.filter((each) => each !== text)) {
+    const changes = diffWordsWithSpace(other, text, { timeout: PATIENCE_MS });
+    // Texts that take too long to align have little in common.
+    if (!changes) differs.fill(1);
+    let at = 0;
+    for (const { value, added } of changes?.filter((change) => !change.removed) ?? []) {
+      if (added) differs.fill(1, at, at + value.length);
+      at += value.length;
+    }
+  }
+  // One mark for a run of words reads better than one for each.
+  for (const { index } of text.matchAll(/ /g)) if (differs[index - 1] && differs[index + 1]) differs[index] = 1;
+  const pieces: Piece[] = [];
+  for (let at = 0; at < text.length; ) {
+    const next = differs.indexOf(differs[at] ? 0 : 1, at);
+    const end = next < 0 ? text.length : next;
+    pieces.push({ at, text: text.slice(at, end), marked: !!differs[at] });
+    at = end;
+  }
+  return pieces;
+}

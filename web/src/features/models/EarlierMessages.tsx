@@ -1,0 +1,49 @@
+import { X } from "lucide-react";
+import { type JsonObject, stringifyJson } from "../../api";
+import { Field, IconButton, jsonError, Textarea } from "../../ui";
+import styles from "./Models.module.css";
+import { parsed } from "./settings";
+import { useDraft } from "./useDraft";
+
+type Props = { messages: JsonObject[]; onChange: (messages: JsonObject[]) => void };
+
+export function EarlierMessages({ messages, onChange }: Props) {
+  return messages.map((message, index) => (
+    <Message
+      // biome-ignore lint/suspicious/noArrayIndexKey: messages have no ids, and a field holds nothing once it is left
+      key={index}
+      number={index + 1}
+      message={message}
+      onChange={(changed) => onChange(changed ? messages.with(index, changed) : messages.toSpliced(index, 1))}
+    />
+  ));
+}
+
+type MessageProps = { number: number; message: JsonObject; onChange: (message: JsonObject | null) => void };
+
+const objectProblem = (text: string) => (text.trim() ? jsonError(text, "object") : "Write a message, or remove it.");
+
+/** Text is edited as text. Anything more, such as a tool call, is edited as the JSON that the model gets. */
+function Message({ number, message, onChange }: MessageProps) {
+  const text = typeof message.content === "string" && !message.tool_calls ? message.content : null;
+  const problem = text === null ? objectProblem : undefined;
+  const draft = useDraft(
+    text ?? stringifyJson(message, 2),
+    (typed) => onChange(text === null ? parsed(typed, message) : { ...message, content: typed }),
+    problem,
+  );
+  const label = (
+    <>
+      <span className="visually-hidden">Message {number}: </span>
+      {String(message.role ?? message.type ?? "message")}
+    </>
+  );
+  return (
+    <div className={styles.message}>
+      <Field label={label} error={problem?.(draft.value)}>
+        <Textarea rows={1} mono={text === null || message.role === "tool"} className={styles.growing} {...draft} />
+      </Field>
+      <IconButton label={`Remove message ${number}`} size="sm" icon={<X />} onClick={() => onChange(null)} />
+    </div>
+  );
+}

@@ -1,0 +1,114 @@
+import { useMutation } from "@tanstack/react-query";
+import { ChevronDown, ChevronUp, Play } from "lucide-react";
+import { useEffect } from "react";
+import { branchThrough, sendTurn, useConversationValue } from "../../live";
+import { useSession } from "../../session";
+import { Button, Failure, IconButton, toast, useRemembered } from "../../ui";
+import { type Agent, useAgent, useChangeAgent } from "../agents";
+import { useRole } from "../team";
+import { useMocks } from "../tests";
+import { ModelChoice } from "./ModelChoice";
+import styles from "./Models.module.css";
+import { PromptTabs } from "./PromptTabs";
+import { AS_THE_AGENT, differences, splitForRun } from "./settings";
+import { useTuning } from "./useTuning";
+
+export function ModelPanel() {
+  const agent = useAgent(useSession((session) => session.agentId)).data;
+  return agent ? <Panel key={agent.id} agent={agent} /> : null;
+}
+
+function Panel({ agent }: { agent: Agent }) {
+  const tuning = useTuning();
+  const [open, setOpen] = useRemembered("modelPanelOpen", true);
+  const save = useChangeAgent();
+  const run = useRun(agent, tuning);
+  const isViewer = useRole() === "viewer";
+  const editor = { agent, overrides: tuning.overrides, onChange: tuning.change };
+  const isEdited = Object.keys(differences(agent, tuning.overrides)).length > 0;
+  const error = tuning.error ?? save.error ?? run.error;
+
+  useEffect(() => {
+    if (run.label === "Run") setOpen(true);
+  }, [run.label, setOpen]);
+
+  function saveToAgent() {
+    const changes = differences(agent, tuning.current());
+    const onSuccess = () => {
+      tuning.change(AS_THE_AGENT);
+      toast(agent.source === "config" ? "Saved in greenroom.yaml." : `Saved to ${agent.name}.`);
+    };
+    save.mutate({ id: agent.id, changes }, { onSuccess });
+  }
+
+  const keeping = isEdited && (
+    <div className={styles.keeping}>
+      <Button size="sm" variant="ghost" onClick={() => tuning.change(AS_THE_AGENT)}>
+        Revert
+      </Button>
+      <Button size="sm" aria-label="Save to agent" busy={save.isPending} onClick={saveToAgent}>
+        Save<span className={styles.wide}> to agent</span>
+      </Button>
+    </div>
+  );
+  return (
+    <section aria-label="Model mode" className={styles.panel}>
+      <fieldset className={styles.inside} disabled={tuning.readOnly || isViewer}>
+        <ModelChoice {...editor}>
+          <div className={styles.actions}>
+            {run.label && (
+              <Button
+                variant={run.label === "Run" ? "primary" : "secondary"}
+                icon={<Play />}
+                disabled={run.busy}
+                onClick={run.start}
+              >
+                {run.label}
+              </Button>
+            )}
+            <IconButton
+              label="Prompt and parameters"
+              aria-expanded={open}
+              marked={!open && isEdited}
+              icon={open ? <ChevronUp /> : <ChevronDown />}
+              onClick={() => setOpen(!open)}
+            />
+          </div>
+        </ModelChoice>
+        {error && <Failure error={error} />}
+        {open && <PromptTabs {...editor} actions={keeping} />}
+      </fieldset>
+    </section>
+  );
+}
+
+/** Runs the loaded messages or, as a branch, the latest message again. */
+function useRun(agent: Agent, tuning: ReturnType<typeof useTuning>) {
+  const conversationId = useSession((session) => session.conversationId);
+  const mocks = useMocks(agent.id);
+  const { input, parentId, running } = useConversationValue(conversationId, ({ turns, shownId }) => {
+    const last = branchThrough(turns, shownId).findLast((turn) => !turn.input.answers?.length);
+    return { input: last?.input, parentId: last?.parent_id, running: turns.some((turn) => turn.status === "running") };
+  });
+  const sending = useMutation({ mutationFn: (sent: Promise<unknown>) => sent });
+
+  async function send() {
+    const id = conversationId ?? (await useSession.getState().ensureConversation());
+    if (input) return sendTurn(id, { text: input.text, is_json: !!input.is_json, mocks, parent_id: parentId });
+    const messages = tuning.current().messages ?? agent.messages;
+    const { earlier, text } = splitForRun(messages);
+    tuning.change({ messages: earlier });
+    return sendTurn(id, { text, mocks, parent_id: null }).catch((error) => {
+      tuning.change({ messages });
+      throw error;
+    });
+  }
+
+  const hasMessages = (tuning.overrides.messages ?? agent.messages).length > 0;
+  return {
+    label: input ? "Run again" : hasMessages ? "Run" : null,
+    busy: running || sending.isPending,
+    error: sending.error,
+    start: () => sending.mutate(send()),
+  };
+}

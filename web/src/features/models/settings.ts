@@ -1,0 +1,45 @@
+/** A conversation's overrides beside the agent's own settings. */
+import { isJsonObject, type JsonObject, readJson, stringifyJson } from "../../api";
+import type { Overrides } from "../../session";
+import { jsonError } from "../../ui";
+import type { Agent } from "../agents";
+
+const SAVABLE = ["provider", "model", "system_prompt", "parameters", "tools"] as const;
+
+/** The overrides that say something else than the agent does. */
+export function differences(agent: Agent, overrides: Overrides): Overrides {
+  const spelled = (value: unknown) => stringifyJson(value || null);
+  const differing = SAVABLE.filter((name) => overrides[name] != null && spelled(overrides[name]) !== spelled(agent[name]));
+  return Object.fromEntries(differing.map((name) => [name, overrides[name]]));
+}
+
+export const AS_THE_AGENT: Overrides = Object.fromEntries(SAVABLE.map((name) => [name, null]));
+
+export function parsed<T>(text: string, blank: T): T {
+  const reading = readJson(text);
+  return reading.ok ? (reading.value as T) : blank;
+}
+
+export function toolsProblem(text: string): string | null {
+  const problem = jsonError(text);
+  if (problem) return problem;
+  const tools = parsed<unknown>(text, []);
+  if (!Array.isArray(tools)) return "It must be a list of tools, in [ ].";
+  for (const [index, tool] of tools.entries()) {
+    const which = `Tool ${index + 1}`;
+    if (!isJsonObject(tool) || typeof tool.name !== "string" || !tool.name) return `${which} needs a "name".`;
+    const unknown = Object.keys(tool).find((key) => !["name", "description", "parameters"].includes(key));
+    if (unknown) return `${which} has "${unknown}". A tool has only name, description and parameters.`;
+    if (typeof (tool.description ?? "") !== "string") return `${which} needs text as its "description".`;
+    if (!isJsonObject(tool.parameters ?? {})) return `${which} needs a JSON Schema, in { }, as its "parameters".`;
+  }
+  return null;
+}
+
+/** A last message that the user could have typed becomes the turn's own, so the chat can edit and rerun it. */
+export function splitForRun(messages: JsonObject[]): { earlier: JsonObject[]; text: string } {
+  const last = messages.at(-1);
+  const isPlain = last?.role === "user" && Object.keys(last).length === 2;
+  if (!isPlain || typeof last.content !== "string" || !last.content.trim()) return { earlier: messages, text: "" };
+  return { earlier: messages.slice(0, -1), text: last.content };
+}

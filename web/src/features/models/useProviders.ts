@@ -1,0 +1,55 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { api, type Page, queryClient, type Schemas } from "../../api";
+import type { Overrides } from "../../session";
+import { type Agent, hasRuntime, useAgentStatus } from "../agents";
+
+export type Provider = Schemas["ProviderRecord"];
+export const OWN_ADDRESS = "agent";
+const GATEWAY = "gateway";
+
+/** Where this agent's prompt goes, by the same rule as the server's. `id` is null while there is nowhere. */
+export function useDestination(agent: Agent, overrides: Overrides) {
+  const listing = useQuery({
+    queryKey: ["providers", "list"],
+    queryFn: async () => (await api.get<Page<Provider>>("/providers")).items,
+  });
+  const status = useAgentStatus(hasRuntime(agent) ? agent.id : null);
+  const providers = listing.data ?? [];
+  // An agent that is down has shown no protocol yet, and may well be a model.
+  const mayBeModel = !!agent.url && (status.data?.protocol?.abilities.is_model ?? true);
+  const gateway = providers.find((each) => each.id === GATEWAY);
+  const usual = agent.provider ?? (gateway?.url || gateway?.in_config ? GATEWAY : mayBeModel ? OWN_ADDRESS : null);
+  const id = overrides.provider ?? usual;
+  return {
+    id,
+    providers,
+    provider: providers.find((each) => each.id === id),
+    mayBeModel,
+    settled: listing.isSuccess && !status.isLoading,
+    error: listing.error,
+  };
+}
+
+export type Destination = ReturnType<typeof useDestination>;
+
+export function useModels(agent: Agent, { id, provider, settled }: Destination) {
+  return useQuery({
+    queryKey: ["providers", "models", id, id === OWN_ADDRESS ? [agent.id, agent.url] : provider?.url],
+    queryFn: async ({ signal }) => {
+      const path = `/agents/${encodeURIComponent(agent.id)}/models`;
+      return (await api.get<Page<string>>(path, { query: { provider: id }, signal })).items;
+    },
+    enabled: settled && !!id && !provider?.problem,
+    staleTime: 60_000,
+    retry: false,
+  });
+}
+
+/** Null forgets what was entered. */
+export function useChangeProvider(id: string) {
+  return useMutation({
+    mutationFn: (settings: Schemas["ProviderSettings"] | null) =>
+      settings ? api.put(`/providers/${id}`, settings) : api.delete(`/providers/${id}`),
+    onSuccess: () => queryClient.invalidateQueries({ queryKey: ["providers"] }),
+  });
+}

@@ -1,0 +1,109 @@
+import { Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { Button, Dialog, Failure, Field, IconButton, Input, Switch } from "../../ui";
+import { type Agent, useChangeAgent } from "../agents";
+import styles from "./Tools.module.css";
+import { useToolList } from "./useTools";
+
+type Server = Agent["mcp"][string];
+
+/** Each change is saved to the agent at once. */
+export function ServerList({ agent }: { agent: Agent }) {
+  const change = useChangeAgent();
+  const [adding, setAdding] = useState(false);
+
+  function put(name: string, server: Server | null) {
+    const { [name]: _, ...others } = agent.mcp;
+    change.mutate({ id: agent.id, changes: { mcp: server ? { ...agent.mcp, [name]: server } : others } });
+  }
+
+  return (
+    <section aria-label="MCP servers" className={styles.servers}>
+      <div className={styles.line}>
+        <h3>MCP servers</h3>
+        <Button size="sm" icon={<Plus />} onClick={() => setAdding(true)}>
+          Add a server
+        </Button>
+      </div>
+      {Object.keys(agent.mcp).length === 0 && <p className={styles.muted}>Their tools run for real in Model mode.</p>}
+      {Object.entries(agent.mcp).map(([name, server]) => (
+        <ServerRow key={name} agent={agent} name={name} server={server} onChange={(next) => put(name, next)} />
+      ))}
+      {change.error && <Failure error={change.error} />}
+      {adding && <NewServer agent={agent} onClose={() => setAdding(false)} />}
+    </section>
+  );
+}
+
+type RowProps = { agent: Agent; name: string; server: Server; onChange: (server: Server | null) => void };
+
+function ServerRow({ agent, name, server, onChange }: RowProps) {
+  const tools = useToolList(agent, name);
+  return (
+    <fieldset aria-label={name} className={styles.server}>
+      <div className={styles.line}>
+        <p>
+          {name} <code className={styles.muted}>{server.url ?? [server.command, ...(server.args ?? [])].join(" ")}</code>
+        </p>
+        <Button size="sm" variant="ghost" busy={tools.isPending} onClick={() => tools.mutate()}>
+          List tools
+        </Button>
+        {/* A program could not be put back from here. */}
+        {server.url && <IconButton label={`Remove ${name}`} size="sm" icon={<Trash2 />} onClick={() => onChange(null)} />}
+      </div>
+      <Switch label="Ask before each call" checked={!!server.approve} onChange={(approve) => onChange({ ...server, approve })} />
+      {tools.error && <Failure error={tools.error} />}
+      {tools.data && (
+        <ul aria-label={`Tools of ${name}`}>
+          {tools.data.length === 0 && <li className={styles.muted}>It has no tools.</li>}
+          {tools.data.map((tool) => (
+            <li key={tool.name}>
+              <code>{tool.name}</code> <span className={styles.muted}>{tool.description?.trim().split("\n")[0]}</span>
+            </li>
+          ))}
+        </ul>
+      )}
+    </fieldset>
+  );
+}
+
+function NewServer({ agent, onClose }: { agent: Agent; onClose: () => void }) {
+  const change = useChangeAgent();
+  const [name, setName] = useState("");
+  const [url, setUrl] = useState("");
+  const [token, setToken] = useState("");
+  const isTaken = Object.hasOwn(agent.mcp, name.trim());
+
+  function add() {
+    const headers: Record<string, string> = token.trim() ? { Authorization: `Bearer ${token.trim()}` } : {};
+    const mcp = { ...agent.mcp, [name.trim()]: { url: url.trim(), headers } };
+    if (!isTaken) change.mutate({ id: agent.id, changes: { mcp } }, { onSuccess: onClose });
+  }
+
+  const footer = (
+    <Button type="submit" variant="primary" busy={change.isPending}>
+      Add
+    </Button>
+  );
+  return (
+    <Dialog
+      title="Add an MCP server"
+      description="A server that is started with a command can be named only in greenroom.yaml."
+      size="sm"
+      footer={footer}
+      onOpenChange={onClose}
+      onSubmit={add}
+    >
+      <Field label="Name" hint="Letters, digits, - and _." error={isTaken && "Another server has this name."}>
+        <Input required pattern="[\w\-]+" value={name} onChange={(event) => setName(event.target.value)} />
+      </Field>
+      <Field label="Address">
+        <Input mono required placeholder="http://localhost:8000/mcp" value={url} onChange={(e) => setUrl(e.target.value)} />
+      </Field>
+      <Field label="Bearer token" hint="Leave it empty for a server that uses OAuth, or none.">
+        <Input mono type="password" autoComplete="new-password" value={token} onChange={(e) => setToken(e.target.value)} />
+      </Field>
+      {change.error && <Failure error={change.error} />}
+    </Dialog>
+  );
+}
