@@ -41,7 +41,7 @@ def model_mode_target(
 
 def tools_target(connection: Connection, scope: Scope, directory: Directory, agent_id: str) -> Target:
     """Only the agent's MCP servers, which can be reached whatever its model or runtime lacks."""
-    entry = directory._unmasked(connection, scope, directory.find(connection, scope, agent_id))
+    entry = directory.unmasked(connection, scope, directory.find(connection, scope, agent_id))
     return reduced(directory.workspace, scope, entry, _stored_secrets(connection, scope, directory), {"mcp"})
 
 

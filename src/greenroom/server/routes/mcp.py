@@ -17,6 +17,7 @@ from greenroom.server.auth import Caller, Member
 from greenroom.server.context import Shared
 from greenroom.server.guard import API_PREFIX
 from greenroom.server.schemas import Page
+from greenroom.server.sessions import base_url
 from greenroom.server.tool_servers import ServerCheck, ToolServers
 
 router = APIRouter(tags=["tools"])
@@ -61,7 +62,7 @@ async def list_mcp_tools(agent_id: str, name: str, caller: Member, context: Shar
 @router.get("/agents/{agent_id}/mcp-servers/{name}/authorize", response_class=RedirectResponse)
 async def authorize_mcp_server(agent_id: str, name: str, request: Request, caller: Member, context: Shared) -> Response:
     """For a browser: leads to the authorization server's own page."""
-    base = str(request.base_url).rstrip("/")
+    base = base_url(context, request).rstrip("/")
     # One address for each issuer tells their answers apart (RFC 9700, section 4.4.2.2).
     callback = f"{base}{API_PREFIX}/agents/{quote(agent_id, safe='')}/oauth/{{issuer_hash}}/callback"
     try:

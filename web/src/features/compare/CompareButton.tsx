@@ -1,48 +1,58 @@
 import { Columns2 } from "lucide-react";
-import { useConversationValue } from "../../live";
+import { api, type Schemas } from "../../api";
 import { type Overrides, useCommands, useSession } from "../../session";
-import { IconButton } from "../../ui";
+import { errorMessage, IconButton, toast } from "../../ui";
 import { MOST_COLUMNS, newColumn, useComparison } from "./columns";
 
 type Props = { conversationId?: string | null; turnId?: string };
 
-/** On a reply that has other branches it compares those. Otherwise it sets a second column beside the conversation. */
+/** A reply that has other branches is compared with those. Otherwise a second column goes beside the conversation. */
+async function compare({ conversationId, turnId }: Props): Promise<void> {
+  const path = `/conversations/${encodeURIComponent(conversationId ?? "")}`;
+  const record = conversationId ? await api.get<Schemas["Conversation"]>(path, { query: { brief: true } }) : null;
+  const session = useSession.getState();
+  const agentId = record?.agent_id ?? session.agentId;
+  if (!agentId) return;
+  const parentId = record?.turns.find((turn) => turn.id === turnId)?.parent_id;
+  const siblings = record?.turns.filter((turn) => turn.parent_id === parentId).map((turn) => turn.id) ?? [];
+  if (record && siblings.length > 1) {
+    const others = siblings.filter((id) => id !== turnId).slice(1 - MOST_COLUMNS);
+    const turnIds = siblings.filter((id) => id === turnId || others.includes(id));
+    useComparison.setState({ columns: [], branches: { conversationId: record.id, turnIds } });
+  } else {
+    const overrides = (record?.overrides as Overrides | undefined) ?? session.overrides;
+    const setup = { agentId, mode: record?.mode ?? session.mode, overrides };
+    const first = newColumn(setup, record?.mine ? record.id : null);
+    useComparison.setState({ columns: [first, newColumn(setup)], branches: null });
+  }
+  session.select(null);
+  session.setComparing(true);
+}
+
 export function CompareButton({ conversationId, turnId }: Props) {
   const comparing = useSession((session) => session.comparing);
-  const record = useConversationValue(conversationId, (conversation) => conversation.record);
-  const siblings = useConversationValue(conversationId, ({ turns }) => {
-    const parentId = turns.find((turn) => turn.id === turnId)?.parent_id;
-    return turns.filter((turn) => turn.parent_id === parentId).map((turn) => turn.id);
-  });
 
   function toggle() {
-    const session = useSession.getState();
-    const agentId = record?.agent_id ?? session.agentId;
-    if (comparing || !agentId) return session.setComparing(false);
-    if (conversationId && turnId && siblings.length > 1) {
-      const others = siblings.filter((id) => id !== turnId).slice(1 - MOST_COLUMNS);
-      const turnIds = siblings.filter((id) => id === turnId || others.includes(id));
-      useComparison.setState({ columns: [], branches: { conversationId, turnIds } });
-    } else {
-      const overrides = (record?.overrides as Overrides | undefined) ?? session.overrides;
-      const setup = { agentId, mode: record?.mode ?? session.mode, overrides };
-      const first = newColumn(setup, record?.mine ? record.id : null);
-      useComparison.setState({ columns: [first, newColumn(setup)], branches: null });
-    }
-    session.select(null);
-    session.setComparing(true);
+    if (comparing) useSession.getState().setComparing(false);
+    else compare({ conversationId, turnId }).catch((error) => toast(errorMessage(error)));
   }
 
-  useCommands(turnId ? [] : [{ label: comparing ? "Close the comparison" : "Compare side by side", run: toggle }]);
   if (turnId && comparing) return null;
   return (
-    <IconButton
-      label="Compare"
-      tooltip={siblings.length > 1 ? "Compare these branches" : "Compare side by side"}
-      size={turnId ? "sm" : "md"}
-      aria-pressed={turnId ? undefined : comparing}
-      icon={<Columns2 />}
-      onClick={toggle}
-    />
+    <>
+      {!turnId && <PaletteEntry label={comparing ? "Close the comparison" : "Compare side by side"} run={toggle} />}
+      <IconButton
+        label="Compare"
+        size={turnId ? "sm" : "md"}
+        aria-pressed={turnId ? undefined : comparing}
+        icon={<Columns2 />}
+        onClick={toggle}
+      />
+    </>
   );
+}
+
+function PaletteEntry(command: { label: string; run: () => void }) {
+  useCommands([command]);
+  return null;
 }

@@ -20,7 +20,11 @@ function Bar({ children }: { children: ReactNode }) {
   return (
     <div className={styles.bar}>
       {children}
-      <Button variant="ghost" aria-label="Close the comparison" onClick={() => useSession.getState().setComparing(false)}>
+      <Button
+        variant="ghost"
+        aria-label="Close the comparison"
+        onClick={() => useSession.getState().setComparing(false)}
+      >
         Close
       </Button>
     </div>

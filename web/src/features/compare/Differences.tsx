@@ -32,7 +32,11 @@ export function Differences({ rows, titles }: { rows: Row[]; titles: { key: stri
             <tr key={key}>
               {titles.map((title, index) => (
                 <td key={title.key}>
-                  {cells[index] ? <Cell exchange={cells[index]} row={cells} /> : <p className={styles.muted}>Not sent</p>}
+                  {cells[index] ? (
+                    <Cell exchange={cells[index]} row={cells} />
+                  ) : (
+                    <p className={styles.muted}>Not sent</p>
+                  )}
                 </td>
               ))}
             </tr>
@@ -55,7 +59,10 @@ function Cell({ exchange, row }: { exchange: Exchange; row: Row["cells"] }) {
   return (
     <div className={styles.cell}>
       <p className={styles.message}>
-        <Marked text={exchange.message || "The earlier messages"} others={others.map((each) => each.message || "The earlier messages")} />
+        <Marked
+          text={exchange.message || "The earlier messages"}
+          others={others.map((each) => each.message || "The earlier messages")}
+        />
       </p>
       {row.some((each) => each?.calls.length) && (
         <p className={styles.calls}>
@@ -69,7 +76,11 @@ function Cell({ exchange, row }: { exchange: Exchange; row: Row["cells"] }) {
       {exchange.status === "cancelled" && <p className={styles.muted}>Stopped</p>}
       <div className={styles.line}>
         <Figures exchange={exchange} row={row} />
-        <Button size="sm" variant="ghost" onClick={() => useSession.getState().select({ turnId: exchange.turnId, stepId: null })}>
+        <Button
+          size="sm"
+          variant="ghost"
+          onClick={() => useSession.getState().select({ turnId: exchange.turnId, stepId: null })}
+        >
           Inspect
         </Button>
       </div>

@@ -13,7 +13,13 @@ export function useDelivery(column: Column) {
     conversationId,
     ({ status, turns }) => status !== "loading" && turns.every((turn) => turn.status !== "running"),
   );
-  const { mutate, reset, status, error, data: sent } = useMutation({
+  const {
+    mutate,
+    reset,
+    status,
+    error,
+    data: sent,
+  } = useMutation({
     async mutationFn(message: Message) {
       let id = conversationId;
       if (!id) {

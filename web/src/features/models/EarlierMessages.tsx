@@ -10,7 +10,6 @@ type Props = { messages: JsonObject[]; onChange: (messages: JsonObject[]) => voi
 export function EarlierMessages({ messages, onChange }: Props) {
   return messages.map((message, index) => (
     <Message
-      // biome-ignore lint/suspicious/noArrayIndexKey: messages have no ids, and a field holds nothing once it is left
       key={index}
       number={index + 1}
       message={message}

@@ -73,7 +73,9 @@ export function ModelChoice({ agent, overrides, onChange, children }: EditorProp
           {provider.problem}
         </Notice>
       )}
-      {(destination.error ?? models.error) && <Failure error={destination.error ?? models.error} onRetry={models.refetch} />}
+      {(destination.error ?? models.error) && (
+        <Failure error={destination.error ?? models.error} onRetry={models.refetch} />
+      )}
       {editing && provider && <ProviderDialog provider={provider} onClose={() => setEditing(false)} />}
     </>
   );

@@ -25,8 +25,14 @@ export function PromptTabs({ actions, ...editor }: EditorProps & { actions?: Rea
   const [tab, setTab] = useState<"prompt" | "parameters" | "tools">("prompt");
   const tabs = [
     { value: "prompt" as const, label: "Prompt" },
-    { value: "parameters" as const, label: counted("Parameters", Object.keys(overrides.parameters ?? agent.parameters).length) },
-    { value: "tools" as const, label: counted("Tools", (overrides.tools ?? agent.tools).length + Object.keys(agent.mcp).length) },
+    {
+      value: "parameters" as const,
+      label: counted("Parameters", Object.keys(overrides.parameters ?? agent.parameters).length),
+    },
+    {
+      value: "tools" as const,
+      label: counted("Tools", (overrides.tools ?? agent.tools).length + Object.keys(agent.mcp).length),
+    },
   ];
   return (
     <Tabs label="Model settings" value={tab} onChange={setTab} tabs={tabs} actions={actions} className={styles.tabs}>
@@ -40,13 +46,18 @@ export function PromptTabs({ actions, ...editor }: EditorProps & { actions?: Rea
 }
 
 function Prompt({ agent, overrides, onChange }: EditorProps) {
-  const draft = useDraft(overrides.system_prompt ?? agent.system_prompt ?? "", (text) => onChange({ system_prompt: text }));
+  const draft = useDraft(overrides.system_prompt ?? agent.system_prompt ?? "", (text) =>
+    onChange({ system_prompt: text }),
+  );
   return (
     <>
       <Field label="System prompt">
         <Textarea rows={2} placeholder="None" className={styles.growing} {...draft} />
       </Field>
-      <EarlierMessages messages={overrides.messages ?? agent.messages} onChange={(messages) => onChange({ messages })} />
+      <EarlierMessages
+        messages={overrides.messages ?? agent.messages}
+        onChange={(messages) => onChange({ messages })}
+      />
     </>
   );
 }

@@ -9,7 +9,9 @@ const SAVABLE = ["provider", "model", "system_prompt", "parameters", "tools"] as
 /** The overrides that say something else than the agent does. */
 export function differences(agent: Agent, overrides: Overrides): Overrides {
   const spelled = (value: unknown) => stringifyJson(value || null);
-  const differing = SAVABLE.filter((name) => overrides[name] != null && spelled(overrides[name]) !== spelled(agent[name]));
+  const differing = SAVABLE.filter(
+    (name) => overrides[name] != null && spelled(overrides[name]) !== spelled(agent[name]),
+  );
   return Object.fromEntries(differing.map((name) => [name, overrides[name]]));
 }
 

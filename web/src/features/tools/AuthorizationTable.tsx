@@ -72,7 +72,14 @@ export function AuthorizationTable({ agent, conversationId }: { agent: Agent; co
     if (authorized || !href) return null;
     const follow = () => server && setFollowed([...followed, server]);
     return (
-      <a href={href} target="_blank" rel="noreferrer" aria-label={`Authorize ${name}`} onClick={follow} onAuxClick={follow}>
+      <a
+        href={href}
+        target="_blank"
+        rel="noreferrer"
+        aria-label={`Authorize ${name}`}
+        onClick={follow}
+        onAuxClick={follow}
+      >
         Authorize <ExternalLink />
       </a>
     );

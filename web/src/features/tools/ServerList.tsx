@@ -43,15 +43,22 @@ function ServerRow({ agent, name, server, onChange }: RowProps) {
     <fieldset aria-label={name} className={styles.server}>
       <div className={styles.line}>
         <p>
-          {name} <code className={styles.muted}>{server.url ?? [server.command, ...(server.args ?? [])].join(" ")}</code>
+          {name}{" "}
+          <code className={styles.muted}>{server.url ?? [server.command, ...(server.args ?? [])].join(" ")}</code>
         </p>
         <Button size="sm" variant="ghost" busy={tools.isPending} onClick={() => tools.mutate()}>
           List tools
         </Button>
         {/* A program could not be put back from here. */}
-        {server.url && <IconButton label={`Remove ${name}`} size="sm" icon={<Trash2 />} onClick={() => onChange(null)} />}
+        {server.url && (
+          <IconButton label={`Remove ${name}`} size="sm" icon={<Trash2 />} onClick={() => onChange(null)} />
+        )}
       </div>
-      <Switch label="Ask before each call" checked={!!server.approve} onChange={(approve) => onChange({ ...server, approve })} />
+      <Switch
+        label="Ask before each call"
+        checked={!!server.approve}
+        onChange={(approve) => onChange({ ...server, approve })}
+      />
       {tools.error && <Failure error={tools.error} />}
       {tools.data && (
         <ul aria-label={`Tools of ${name}`}>
@@ -98,10 +105,22 @@ function NewServer({ agent, onClose }: { agent: Agent; onClose: () => void }) {
         <Input required pattern="[\w\-]+" value={name} onChange={(event) => setName(event.target.value)} />
       </Field>
       <Field label="Address">
-        <Input mono required placeholder="http://localhost:8000/mcp" value={url} onChange={(e) => setUrl(e.target.value)} />
+        <Input
+          mono
+          required
+          placeholder="http://localhost:8000/mcp"
+          value={url}
+          onChange={(e) => setUrl(e.target.value)}
+        />
       </Field>
       <Field label="Bearer token" hint="Leave it empty for a server that uses OAuth, or none.">
-        <Input mono type="password" autoComplete="new-password" value={token} onChange={(e) => setToken(e.target.value)} />
+        <Input
+          mono
+          type="password"
+          autoComplete="new-password"
+          value={token}
+          onChange={(e) => setToken(e.target.value)}
+        />
       </Field>
       {change.error && <Failure error={change.error} />}
     </Dialog>

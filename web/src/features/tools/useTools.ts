@@ -12,7 +12,11 @@ const serverPath = (agent: Agent, server: string) => `${agentPath(agent)}/mcp-se
 
 export const authorizeUrl = (agent: Agent, server: string) => apiUrl(`${serverPath(agent, server)}/authorize`);
 
-type Watch = { enabled: boolean; /** A pause may have changed the answer. */ pausedTurnId?: string; followed: string[] };
+type Watch = {
+  enabled: boolean /** A pause may have changed the answer. */;
+  pausedTurnId?: string;
+  followed: string[];
+};
 
 /** While a link that was followed has not led to an authorization, it keeps asking. */
 export function useAuthorizations(agent: Agent, { enabled, pausedTurnId, followed }: Watch) {
@@ -42,6 +46,7 @@ export function useRevoke(agent: Agent) {
 
 export function useToolList(agent: Agent, server: string) {
   return useMutation({
-    mutationFn: async () => (await api.post<Page<Schemas["ToolDefinition"]>>(`${serverPath(agent, server)}/tools`)).items,
+    mutationFn: async () =>
+      (await api.post<Page<Schemas["ToolDefinition"]>>(`${serverPath(agent, server)}/tools`)).items,
   });
 }
