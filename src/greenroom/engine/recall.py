@@ -1,0 +1,55 @@
+"""Turns for a conversation that took place elsewhere, made from the history that its agent holds."""
+
+from greenroom.core.agent import Target
+from greenroom.core.events import TurnEnded
+from greenroom.core.fold import Fold
+from greenroom.core.redaction import Redactor
+from greenroom.core.reply import Reply
+from greenroom.core.reply.outlet import Outlet
+from greenroom.core.stream_redaction import StreamRedactor
+from greenroom.core.turn import Turn
+from greenroom.engine.plan import NewMessage, plan_turn
+from greenroom.protocols.adapter import Adapter
+
+
+async def recalled_turns(adapter: Adapter, protocol: str, conversation_id: str, held_id: str) -> list[Turn]:
+    begun: list[_Recalled] = []
+
+    def begin_turn(text: str) -> Reply:
+        begun.append(_Recalled(adapter.target, conversation_id, text))
+        return begun[-1].reply
+
+    await adapter.recall(held_id, begin_turn)
+    turns: list[Turn] = []
+    for each in begun:
+        place = {"protocol": protocol, "parent_id": turns[-1].id if turns else None}
+        turns.append(each.end(may_wait=each is begun[-1]).model_copy(update=place))
+    return turns
+
+
+class _Recalled:
+    def __init__(self, target: Target, conversation_id: str, text: str) -> None:
+        message = NewMessage(text=text if text.strip() else "(A message without text.)", is_json=False)
+        self._fold = Fold(plan_turn(target, conversation_id, message).turn)
+        self._redactor = StreamRedactor(Redactor.for_target(target), self._fold.apply, lambda _: None)
+        self._outlet = Outlet(target.agent.limits, self._redactor.event, self._redactor.wire)
+        self.reply = Reply(self._outlet)
+        self.reply.speak_as(self.reply.start_step("agent", target.name, request={"text": text}))
+
+    def end(self, *, may_wait: bool) -> Turn:
+        self.reply.end_request()
+        self.reply.end_steps(None)
+        pending = self.reply.pending if may_wait else []
+        self._outlet.set_turn(pending=[item.model_dump() for item in pending])
+        self._redactor.event(TurnEnded(status="input_required" if pending else "completed"))
+        turn = self._fold.turn()
+        # The clocks have timed this playback, which says nothing about the agent.
+        untimed = {"duration_ms": None}
+        return turn.model_copy(
+            update={
+                "first_token_ms": None,
+                "parts": [part.model_copy(update={**untimed, "at_ms": 0}) for part in turn.parts],
+                "tool_calls": [call.model_copy(update=untimed) for call in turn.tool_calls],
+                "steps": [step.model_copy(update={"duration_ms": 0}) for step in turn.steps],
+            }
+        )

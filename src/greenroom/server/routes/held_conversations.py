@@ -1,0 +1,138 @@
+"""Conversations that an agent keeps itself: listing them, and opening one here."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter
+from pydantic import Field
+from sqlalchemy import Connection
+
+from greenroom.core.agent import Target
+from greenroom.core.errors import NotFoundError, TurnError
+from greenroom.core.redaction import Redactor
+from greenroom.core.scope import Scope
+from greenroom.core.turn import Turn
+from greenroom.core.values import JsonObject, Setting, new_conversation_id
+from greenroom.engine.recall import recalled_turns
+from greenroom.protocols import detection, registry
+from greenroom.protocols.adapter import Adapter, HeldConversation
+from greenroom.protocols.transport import Transport
+from greenroom.server.auth import Caller, Member
+from greenroom.server.context import Context, Shared
+from greenroom.server.networks import Networks
+from greenroom.server.schemas import Page
+from greenroom.store import conversations, held_sessions, imports
+from greenroom.store.conversations import ConversationRecord
+
+router = APIRouter(tags=["agents"])
+
+_USABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
+_SUMMARY_CHARS = 200
+_NOT_HELD = "The agent holds no conversation with this id. It may have expired, or belong to someone else."
+
+
+class Identity(Setting):
+    app: str | None = None
+    user: str | None = None
+
+
+class HeldChoice(Identity):
+    id: str = Field(min_length=1, max_length=500, description="The agent's own id for the conversation.")
+
+
+@router.get("/agents/{agent_id}/held-conversations")
+async def list_held_conversations(
+    agent_id: str, caller: Caller, context: Shared, app: str | None = None, user: str | None = None
+) -> Page[HeldConversation]:
+    agent_id, target = await _agent(context, caller, agent_id, _overrides(Identity(app=app, user=user)))
+    async with _asking(context, caller, target) as (_, adapter):
+        listed = await adapter.conversations()
+    ids = [] if caller.is_local else [held.id for held in listed]
+    hidden = await context.database.read(held_sessions.of_other_people, caller, agent_id, ids)
+    redactor = Redactor.for_target(target)
+    shown = (held.model_copy(update={"title": _summary(redactor.text(held.title or ""))}) for held in listed)
+    return Page(items=[HeldConversation(**redactor.value(dict(held))) for held in shown if held.id not in hidden])
+
+
+@router.post("/agents/{agent_id}/held-conversations")
+async def open_held_conversation(
+    agent_id: str, choice: HeldChoice, caller: Member, context: Shared
+) -> ConversationRecord:
+    """The caller's conversation for that session. If there is none, one is made from the agent's history."""
+    agent_id, target = await _agent(context, caller, agent_id, _overrides(choice))
+
+    def known(connection: Connection) -> ConversationRecord | None:
+        if own := held_sessions.own_conversation(connection, caller, agent_id, choice.id):
+            return conversations.get(connection, caller, own)
+        if held_sessions.of_other_people(connection, caller, agent_id, [choice.id]):
+            raise NotFoundError(_NOT_HELD)
+        return None
+
+    if record := await context.database.read(known):
+        return record
+    keeps_id = _USABLE_ID.fullmatch(choice.id) and not await context.database.read(imports.any_taken, [choice.id])
+    conversation_id = choice.id if keeps_id else new_conversation_id()
+    async with _asking(context, caller, target) as (protocol, adapter):
+        turns = await recalled_turns(adapter, protocol, conversation_id, choice.id)
+    if not turns:
+        raise NotFoundError(_NOT_HELD)
+    made = _record(conversation_id, agent_id, _overrides(choice), turns)
+
+    def add(connection: Connection) -> ConversationRecord:
+        # Another tab may have opened it while the agent was being asked.
+        if opened := known(connection):
+            return opened
+        imports.add(connection, caller, made, turns, {})
+        return made
+
+    return await context.database.write(add)
+
+
+def _overrides(identity: Identity) -> JsonObject:
+    return {name: value for name, value in identity.model_dump(include={"app", "user"}).items() if value}
+
+
+async def _agent(context: Context, scope: Scope, id_or_name: str, overrides: JsonObject) -> tuple[str, Target]:
+    def find(connection: Connection) -> tuple[str, Target]:
+        entry = context.directory.find(connection, scope, id_or_name)
+        return entry.id, context.directory.target(connection, scope, entry, overrides)
+
+    return await context.database.read(find)
+
+
+@asynccontextmanager
+async def _asking(context: Context, scope: Scope, target: Target) -> AsyncIterator[tuple[str, Adapter]]:
+    """Outside a turn, nothing else bounds the wait or removes secrets from an error."""
+    network, seconds = context.service(Networks).reaching(scope, target.agent), target.agent.limits.idle_timeout_s
+    try:
+        async with asyncio.timeout(seconds):
+            # Every protocol that holds conversations is found without posting.
+            protocol = detection.named_protocol(target) or (await detection.detect(target, network)).protocol
+            if protocol is None:
+                raise TurnError("detection", "The agent's protocol is not known. Check that it runs, or choose one.")
+            yield protocol, registry.adapter_class(protocol)(target, Transport(network, target.agent))
+    except TimeoutError:
+        message = f"The agent gave no answer in {seconds:g} s. To wait longer, raise limits.idle_timeout_s."
+        raise TurnError("timeout", message) from None
+    except TurnError as error:
+        if error.kind == "session_expired":
+            raise NotFoundError(_NOT_HELD) from None
+        raise TurnError(error.kind, Redactor.for_target(target).text(error.message)) from None
+
+
+def _record(conversation_id: str, agent_id: str, overrides: JsonObject, turns: Sequence[Turn]) -> ConversationRecord:
+    return ConversationRecord(
+        id=conversation_id,
+        agent_id=agent_id,
+        agent_name=turns[0].agent_name,
+        overrides=overrides,
+        title=_summary(turns[0].input.text),
+        preview=_summary(turns[0].text),
+        turn_count=len(turns),
+    )
+
+
+def _summary(text: str) -> str | None:
+    return " ".join(text.split())[:_SUMMARY_CHARS] or None
