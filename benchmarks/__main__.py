@@ -1,0 +1,21 @@
+"""Prints each figure beside its goal. Name some benchmarks to run only those."""
+
+import pkgutil
+import sys
+
+_BENCHMARKS = {
+    "launch": "launch:measure",
+    "first-token": "streaming:first_token",
+    "streams": "streaming:many_streams",
+    "memory": "streaming:memory",
+    "tests": "suite:measure",
+    "page": "page:measure",
+    "search": "search:results",
+}
+
+names = sys.argv[1:] or list(_BENCHMARKS)
+if unknown := set(names) - _BENCHMARKS.keys():
+    sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from: {', '.join(_BENCHMARKS)}.")
+for name in names:
+    for result in pkgutil.resolve_name(f"benchmarks.{_BENCHMARKS[name]}")():
+        print(f"{'met   ' if result.met else 'MISSED'} {result.what}: {result.measured}. Goal: {result.goal}.", flush=True)
