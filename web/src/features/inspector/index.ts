@@ -1,4 +1,3 @@
-export const Inspector = () => null;
-export const TurnInspector = (_: { turn: unknown }) => null;
-export const AgentExitNotice = () => null;
-export const WorkerConsole = () => null;
+export { Inspector, TurnInspector } from "./lazy";
+export { WorkerConsole } from "./log/WorkerConsole";
+export { AgentExitNotice } from "./setup/AgentExitNotice";

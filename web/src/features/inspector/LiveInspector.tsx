@@ -1,0 +1,73 @@
+import { ChevronLeft, ChevronRight, Radar } from "lucide-react";
+import { useState } from "react";
+import { useConversationValue, useBranch } from "../../live";
+import { useCommands, useSession } from "../../session";
+import { formatDuration, IconButton } from "../../ui";
+import { useRole } from "../team";
+import styles from "./Inspector.module.css";
+import { ExecutionLog } from "./log/ExecutionLog";
+import { NoModelSteps } from "./setup/NoModelSteps";
+import { TracingDialog } from "./setup/TracingDialog";
+import { UnassignedCalls } from "./setup/UnassignedCalls";
+import { TurnViews } from "./TurnViews";
+
+export default function LiveInspector() {
+  const conversationId = useSession((session) => session.conversationId);
+  const agentId = useSession((session) => session.agentId);
+  const selection = useSession((session) => session.selection);
+  const { select, setInspectorOpen } = useSession.getState();
+  const branch = useBranch(conversationId);
+  const chosen = useConversationValue(conversationId, ({ turns }) => turns.find(({ id }) => id === selection?.turnId));
+  const role = useRole();
+  const [settingUp, setSettingUp] = useState(false);
+  const canSetUp = agentId !== null && agentId !== "demo" && role !== "viewer";
+  useCommands(canSetUp ? [{ label: "Set up tracing", run: () => setSettingUp(true) }] : []);
+
+  const turn = chosen ?? branch.at(-1);
+  const index = branch.findIndex(({ id }) => id === turn?.id);
+  const goTo = (to: number) => select(to === branch.length - 1 ? null : { turnId: branch[to]?.id ?? "", stepId: null });
+
+  const heading = turn && (
+    <div className={styles.turn}>
+      <h2>{index < 0 ? "Turn of another branch" : `Turn ${index + 1} of ${branch.length}`}</h2>
+      <span className={styles.said}>{turn.input.text.slice(0, 200)}</span>
+      {branch.length > 1 && index >= 0 && (
+        <span className={styles.pager}>
+          <IconButton
+            size="sm"
+            label="Earlier turn"
+            icon={<ChevronLeft />}
+            disabled={index === 0}
+            onClick={() => goTo(index - 1)}
+          />
+          <IconButton
+            size="sm"
+            label="Later turn"
+            icon={<ChevronRight />}
+            disabled={index === branch.length - 1}
+            onClick={() => goTo(index + 1)}
+          />
+        </span>
+      )}
+      <span className={styles.figure}>{turn.status === "running" ? "running" : formatDuration(turn.latency_ms)}</span>
+    </div>
+  );
+
+  return (
+    <div className={styles.inspector}>
+      <TurnViews
+        stored
+        turn={turn}
+        stepId={chosen ? (selection?.stepId ?? null) : null}
+        onSelect={(stepId) => turn && select({ turnId: turn.id, stepId })}
+        onClose={() => setInspectorOpen(false)}
+        heading={heading}
+        actions={canSetUp && <IconButton label="Set up tracing" icon={<Radar />} onClick={() => setSettingUp(true)} />}
+        hint={turn && canSetUp && <NoModelSteps turn={turn} agentId={agentId} onSetUp={() => setSettingUp(true)} />}
+      />
+      {role === "admin" && <UnassignedCalls />}
+      <ExecutionLog stored turns={branch} onSelect={(turnId, stepId) => select({ turnId, stepId })} />
+      {settingUp && agentId && <TracingDialog agentId={agentId} onClose={() => setSettingUp(false)} />}
+    </div>
+  );
+}

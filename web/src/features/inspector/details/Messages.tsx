@@ -1,0 +1,54 @@
+import { memo } from "react";
+import type { Part, Step, Turn } from "../../../live";
+import { Nothing, Section, Value } from "./pieces";
+import type { Block, Message } from "./prompts";
+import { ModelTranscript, Transcript } from "./Transcript";
+
+// The turn changes with every token, and a prompt may be long.
+const StillModelTranscript = memo(ModelTranscript);
+
+export function Messages({ turn, step }: { turn: Turn; step: Step }) {
+  if (step.kind === "model") return <StillModelTranscript step={step} />;
+  const isRoot = step.id === turn.steps[0]?.id;
+  if (step.kind === "agent") {
+    const own = new Set([step.id, ...turn.steps.flatMap(({ id, parent_id }) => (parent_id === step.id ? [id] : []))]);
+    const parts = turn.parts.filter(({ step_id, author }) => isRoot || own.has(step_id ?? "") || author === step.name);
+    const asked: Message[] = isRoot && turn.input.text ? [said("user", { type: "text", text: turn.input.text })] : [];
+    const messages = [...asked, ...parts.flatMap(messagesOf)];
+    if (messages.length) return <Transcript label="Messages" messages={messages} />;
+  }
+  // The chat has a tool's arguments and result exactly as they were sent.
+  const call = turn.parts.find((part) => part.kind === "tool_call" && part.step_id === step.id);
+  const input = call?.text || step.request;
+  const output = (call?.kind === "tool_call" ? call.result : null) ?? step.response;
+  const isTool = step.kind === "tool";
+  if (input == null && output == null) return <Nothing>The agent reported no input or output for this step.</Nothing>;
+  return (
+    <>
+      {input != null && (
+        <Section title={isTool ? "Arguments" : "Input"}>
+          <Value value={input} />
+        </Section>
+      )}
+      {output != null && (
+        <Section title={isTool ? "Result" : "Output"}>
+          <Value value={output} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+function said(role: string, block: Block): Message {
+  return { role, blocks: [block] };
+}
+
+function messagesOf(part: Part): Message[] {
+  if (part.kind === "text") return [said("assistant", { type: "text", text: part.text })];
+  if (part.kind === "reasoning") return part.text ? [said("reasoning", { type: "reasoning", text: part.text })] : [];
+  if (part.kind !== "tool_call") return [];
+  const blocks: Block[] = [{ type: "call", name: part.name, value: part.text }];
+  const outcome = part.error ?? part.result;
+  if (outcome !== null) blocks.push({ type: "result", value: outcome, failed: part.error !== null });
+  return [{ role: "tool", blocks }];
+}

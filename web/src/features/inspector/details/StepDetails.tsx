@@ -1,0 +1,87 @@
+import { memo } from "react";
+import { stringifyJson } from "../../../api";
+import type { Step, Turn } from "../../../live";
+import { CopyButton, Failure, formatCost, formatTokens, Notice, Skeleton, Tabs } from "../../../ui";
+import { OpenInModelModeButton } from "../../models";
+import { KindIcon } from "../KindIcon";
+import { useWholeStep } from "../queries";
+import { isRunning } from "../steps";
+import { DebugLogs } from "./DebugLogs";
+import styles from "./Details.module.css";
+import { Messages } from "./Messages";
+import { Nothing, Value } from "./pieces";
+import { hasState, StateView } from "./StateView";
+
+export type DetailTab = "messages" | "request" | "response" | "logs" | "state";
+
+type Props = {
+  turn: Turn;
+  step: Step;
+  stored: boolean;
+  tab: DetailTab;
+  onTab: (tab: DetailTab) => void;
+  onSelect: (stepId: string) => void;
+};
+
+const TABS: { value: DetailTab; label: string }[] = [
+  { value: "messages", label: "Messages" },
+  { value: "request", label: "Request" },
+  { value: "response", label: "Response" },
+  { value: "logs", label: "Debug Logs" },
+  { value: "state", label: "State" },
+];
+
+export function StepDetails({ turn, step, stored, tab: wanted, onTab, onSelect }: Props) {
+  const fetched = useWholeStep(turn, step, stored);
+  const whole = stored ? (fetched.data?.id === step.id ? fetched.data : undefined) : step;
+  const tabs = hasState(turn) ? TABS : TABS.slice(0, -1);
+  const tab = tabs.some(({ value }) => value === wanted) ? wanted : "messages";
+  const running = isRunning(step, turn);
+
+  function content() {
+    if (tab === "state") return <StateView turn={turn} step={step} onSelect={onSelect} />;
+    if (tab === "logs") return <DebugLogs turn={turn} step={whole ?? step} stored={stored} />;
+    if (!whole && fetched.isError) return <Failure error={fetched.error} onRetry={fetched.refetch} />;
+    if (!whole) return <Skeleton label="Loading the step" />;
+    if (tab === "messages") return <Messages turn={turn} step={whole} />;
+    const missing = running ? "Nothing yet: the step is running." : `The agent reported no ${tab} for this step.`;
+    return <Raw value={whole[tab]} missing={missing} />;
+  }
+
+  return (
+    <section aria-label="Step details" className={styles.details}>
+      <header className={styles.head}>
+        <KindIcon kind={step.kind} />
+        <h3 title={step.name}>{step.name || step.kind}</h3>
+        <span className={styles.figures}>{figures(step.id === turn.steps[0]?.id ? turn : step, step.kind)}</span>
+        {whole && step.kind === "model" && <OpenInModelModeButton step={whole} turn={turn} />}
+      </header>
+      <Tabs label="Step" tabs={tabs} value={tab} onChange={onTab} className={styles.tabs}>
+        <div key={step.id} className={styles.content}>
+          {step.error && <Notice tone="red">{step.error}</Notice>}
+          {typeof whole?.attributes?.["greenroom.note"] === "string" && (
+            <Notice tone="amber">{whole.attributes["greenroom.note"]}</Notice>
+          )}
+          {content()}
+        </div>
+      </Tabs>
+    </section>
+  );
+}
+
+export function figures({ usage, cost_usd }: Pick<Step, "usage" | "cost_usd">, kind: Step["kind"]): string {
+  if (!usage && cost_usd == null) return kind === "model" ? "tokens unknown" : kind;
+  const cached = usage?.cache_read_tokens ? ` (${formatTokens(usage.cache_read_tokens)} cached)` : "";
+  const cost = cost_usd == null ? "cost unknown" : formatCost(cost_usd);
+  return `${formatTokens(usage?.input_tokens)} in${cached}, ${formatTokens(usage?.output_tokens)} out, ${cost}`;
+}
+
+export const Raw = memo(function Raw({ value, missing }: { value: unknown; missing: string }) {
+  if (value == null) return <Nothing>{missing}</Nothing>;
+  return (
+    <div className={styles.raw}>
+      <Value value={value} openDepth={4} />
+      <CopyButton text={() => (typeof value === "string" ? value : stringifyJson(value, 2))} />
+    </div>
+  );
+});

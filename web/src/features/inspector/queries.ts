@@ -1,0 +1,93 @@
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
+import { api, type Page, queryClient, type Schemas } from "../../api";
+import type { Step, Turn } from "../../live";
+
+export type Exchange = Schemas["Exchange"];
+export type UnassignedCall = Schemas["UnassignedCall"];
+
+const WIRE_POLL_MS = 700;
+const PROCESS_POLL_MS = 1500;
+const UNASSIGNED_POLL_MS = 5000;
+// Prompts can be megabytes, so those no longer in view are let go soon.
+const BULKY = { gcTime: 30_000 };
+
+/** A live turn is brief: a step's request and response are fetched, and again whenever the step changes. */
+export function useWholeStep(turn: Turn, step: Step, stored: boolean) {
+  return useQuery({
+    queryKey: ["inspector", "step", turn.id, step.id, step.source, step.duration_ms, step.error, turn.status],
+    queryFn: ({ signal }) => api.get<Step>(`/turns/${turn.id}/steps/${step.id}`, { signal }),
+    enabled: stored,
+    placeholderData: keepPreviousData,
+    ...BULKY,
+  });
+}
+
+export function useWholeTurn(turn: Turn, enabled: boolean) {
+  return useQuery({
+    queryKey: ["inspector", "turn", turn.id, turn.steps.length],
+    queryFn: ({ signal }) => api.get<Turn>(`/turns/${turn.id}`, { signal }),
+    enabled: enabled && turn.status !== "running",
+    ...BULKY,
+  });
+}
+
+export function useWire(turn: Turn) {
+  return useQuery({
+    queryKey: ["inspector", "wire", turn.id, turn.status],
+    queryFn: async ({ signal }) => (await api.get<Page<Exchange>>(`/turns/${turn.id}/wire`, { signal })).items,
+    refetchInterval: turn.status === "running" && WIRE_POLL_MS,
+    placeholderData: keepPreviousData,
+    ...BULKY,
+  });
+}
+
+/** Null unless `greenroom run` started an agent. */
+export function useAgentProcess(lines: number) {
+  return useQuery({
+    queryKey: ["inspector", "process", lines],
+    queryFn: async () => (await api.get<Schemas["LaunchedProcess"]>("/agent-process", { query: { lines } })).process,
+    refetchInterval: ({ state }) => !!state.data && PROCESS_POLL_MS,
+    staleTime: 0,
+  }).data;
+}
+
+export function useRestartAgent() {
+  return useMutation({
+    mutationFn: () => api.post("/agent-process/restart"),
+    onSuccess: () => queryClient.invalidateQueries({ queryKey: ["inspector", "process"] }),
+  });
+}
+
+/** On the page's own address, which behind a proxy is not the one that the server knows. */
+export function useTapAddress(agentId: string) {
+  return useQuery({
+    queryKey: ["inspector", "address", agentId],
+    queryFn: async () => {
+      const { url } = await api.get<Schemas["TracingAddress"]>(`/agents/${encodeURIComponent(agentId)}/tracing`);
+      return new URL(url.slice(url.lastIndexOf("tap/grt_")), document.baseURI).href;
+    },
+  });
+}
+
+export function useUnassignedCalls() {
+  return useQuery({
+    queryKey: ["inspector", "unassigned"],
+    queryFn: async () => (await api.get<Page<UnassignedCall>>("/unassigned-calls")).items,
+    refetchInterval: UNASSIGNED_POLL_MS,
+  });
+}
+
+export function useUnassignedCall(step: Step) {
+  return useQuery({
+    queryKey: ["inspector", "unassigned-call", step.id, step.duration_ms],
+    queryFn: () => api.get<Step>(`/unassigned-calls/${step.id}`),
+    ...BULKY,
+  });
+}
+
+export function useClearUnassigned() {
+  return useMutation({
+    mutationFn: () => api.delete("/unassigned-calls"),
+    onSuccess: () => queryClient.invalidateQueries({ queryKey: ["inspector", "unassigned"] }),
+  });
+}

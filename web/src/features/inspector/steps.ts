@@ -1,0 +1,75 @@
+/** A turn's steps as a tree on one time axis. Nothing here recurses: a chain may be thousands deep. */
+import type { Step, Turn } from "../../live";
+
+export type Row = { step: Step; depth: number; parentId: string | null; childCount: number };
+
+const PLUMBING = /^(HTTP )?(GET|POST|PUT|PATCH|DELETE|OPTIONS|HEAD)\b| (http|websocket) (send|receive)$/;
+
+/** Spans of web frameworks and HTTP clients, which say nothing about the agent unless they failed. */
+export function isPlumbing(step: Step): boolean {
+  return step.source === "span" && step.kind === "other" && !step.error && PLUMBING.test(step.name);
+}
+
+/** Depth first and oldest first. The children of a hidden step move up to its parent. */
+export function outline(steps: Step[], hidden: (step: Step) => boolean = () => false): Row[] {
+  const known = new Set(steps.map((step) => step.id));
+  const children = new Map<string | null, Step[]>();
+  const byTime = steps.toSorted((a, b) => Number(a.started_at > b.started_at) - Number(a.started_at < b.started_at));
+  for (const step of byTime) {
+    const parentId = step.parent_id && known.has(step.parent_id) ? step.parent_id : null;
+    if (!children.get(parentId)?.push(step)) children.set(parentId, [step]);
+  }
+  const rows: Row[] = [];
+  const seen = new Set<string>();
+  // Going on to every step afterwards finds those that are their own ancestors.
+  for (const top of [...(children.get(null) ?? []), ...byTime]) {
+    const stack: [Step, Row | null][] = [[top, null]];
+    for (let next = stack.pop(); next; next = stack.pop()) {
+      const [step, parent] = next;
+      if (seen.has(step.id)) continue;
+      seen.add(step.id);
+      let holder = parent;
+      if (!hidden(step)) {
+        holder = { step, depth: parent ? parent.depth + 1 : 0, parentId: parent?.step.id ?? null, childCount: 0 };
+        rows.push(holder);
+        if (parent) parent.childCount += 1;
+      }
+      for (const child of children.get(step.id)?.toReversed() ?? []) stack.push([child, holder]);
+    }
+  }
+  return rows;
+}
+
+export function withoutCollapsed(rows: Row[], collapsed: ReadonlySet<string>): Row[] {
+  let below = Infinity;
+  return rows.filter((row) => {
+    if (row.depth > below) return false;
+    below = collapsed.has(row.step.id) ? row.depth : Infinity;
+    return true;
+  });
+}
+
+/** In milliseconds since 1970, keeping the fraction that `Date.parse` drops. */
+export function startOf(step: Step): number {
+  return Date.parse(step.started_at) + Number(/\.\d{3}(\d{3})Z$/.exec(step.started_at)?.[1] ?? 0) / 1000;
+}
+
+export function endOf(step: Step, now: number): number {
+  return step.duration_ms == null ? Math.max(now, startOf(step)) : startOf(step) + step.duration_ms;
+}
+
+export function isRunning(step: Step, turn: Turn): boolean {
+  return step.duration_ms == null && !step.error && turn.status === "running";
+}
+
+/** With nothing chosen: the last model call, whose request holds all that went before it. */
+export function defaultStep(steps: Step[]): Step | undefined {
+  return steps.findLast((step) => step.kind === "model") ?? steps[0];
+}
+
+/** What the chat already knows of a step's outcome. */
+export function outcomeInChat(step: Step, turn: Turn): string | null {
+  const parts = turn.parts.filter((part) => part.step_id === step.id);
+  const call = parts.find((part) => part.kind === "tool_call");
+  return call?.result ?? (parts.flatMap((part) => (part.kind === "text" ? [part.text] : [])).join("\n\n") || null);
+}

@@ -1,0 +1,58 @@
+import { ChevronDown, ChevronRight, CircleAlert } from "lucide-react";
+import { cx, formatDuration } from "../../../ui";
+import { KindIcon } from "../KindIcon";
+import type { Row } from "../steps";
+import styles from "./Timeline.module.css";
+
+const INDENT_PX = 12;
+const DEEPEST_INDENT = 8;
+
+type Props = {
+  id: string;
+  row: Row;
+  top: number;
+  /** Where its bar starts, and its length, as parts of the turn. */
+  from: number;
+  share: number;
+  running: boolean;
+  selected: boolean;
+  open: boolean;
+  onSelect: () => void;
+  onToggle: () => void;
+};
+
+export function StepRow({ id, row, top, from, share, running, selected, open, onSelect, onToggle }: Props) {
+  const { step, depth, childCount } = row;
+  const Chevron = open ? ChevronDown : ChevronRight;
+  const time = running ? "running" : formatDuration(step.duration_ms);
+  const colour = step.error ? "var(--red)" : running ? "var(--amber)" : `var(--kind-${step.kind})`;
+  return (
+    // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: the tree has the focus and the keys
+    <div
+      id={id}
+      role="treeitem"
+      aria-label={`${step.name}, ${step.kind}, ${time}${step.error ? ", failed" : ""}`}
+      aria-level={depth + 1}
+      aria-selected={selected}
+      aria-expanded={childCount ? open : undefined}
+      className={styles.row}
+      style={{ transform: `translateY(${top}px)` }}
+      onClick={onSelect}
+    >
+      <span className={styles.label} style={{ paddingLeft: Math.min(depth, DEEPEST_INDENT) * INDENT_PX }}>
+        <span aria-hidden className={styles.chevron} onClick={childCount ? onToggle : undefined}>
+          {childCount > 0 && <Chevron size={12} />}
+        </span>
+        <KindIcon kind={step.kind} />
+        <span className={styles.name} title={step.name}>
+          {step.name || step.kind}
+        </span>
+        {step.error && <CircleAlert size={14} color="var(--red)" />}
+      </span>
+      <span className={styles.track}>
+        <span style={{ left: `min(${from * 100}%, 100% - 2px)`, width: `${share * 100}%`, background: colour }} />
+      </span>
+      <span className={cx(styles.time, running && styles.running)}>{time}</span>
+    </div>
+  );
+}
