@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
+from starlette.requests import HTTPConnection
 
 from greenroom.core.agent import Tap, Target
 from greenroom.core.errors import InputError, NotFoundError
@@ -16,9 +17,11 @@ from greenroom.server.context import Context
 from greenroom.server.launched_agent import LaunchedAgent
 from greenroom.server.live.signals import Notice, Signals
 from greenroom.server.networks import Networks
+from greenroom.server.team_mode import TeamMode
 from greenroom.server.traced import key_holder
 from greenroom.store import traces
 from greenroom.tracing.app import TracingApp
+from greenroom.tracing.asgi import Message
 from greenroom.tracing.inlet import Inlet, Secrets, Traced
 from greenroom.tracing.memory import MemoryLedger
 from greenroom.tracing.placing import Candidate
@@ -42,16 +45,19 @@ class Inlets:
         finally:
             del self._unstored[ledger]
 
-    async def _open(self, key: str, is_bearer: bool) -> Inlet | None:
-        if self._launched.opens(key):
+    async def _open(self, key: str, request: Message) -> Inlet | None:
+        # A laptop's keys reach private addresses, so they stop working when it becomes a team server.
+        is_laptop = not await self._context.service(TeamMode).is_on()
+        if is_laptop and self._launched.opens(key):
             return await self._of_team(LOCAL, self._launched.secrets, self._launched.upstreams)
         if holder := key_holder(self._context, key):
-            return await self._of_agent(key, *holder)
-        # A user's token may add spans, but is never part of an address.
-        scope = await auth.scope_of_token(self._context, key) if is_bearer else None
-        if scope is None or scope.role == "viewer":
+            return await self._of_agent(key, *holder) if is_laptop == (holder[0] == LOCAL.team_id) else None
+        # A user's token may add spans, but it opens no tap.
+        is_export = "/tap/" not in request["path"] and key
+        grants = await auth.grants_of(self._context, HTTPConnection(request)) if is_export else []
+        if not grants or grants[0].kind == "runner" or grants[0].scope.role == "viewer":
             return None
-        return await self._of_team(scope, Secrets({key: "GREENROOM_TOKEN"}), Tap())
+        return await self._of_team(grants[0].scope, Secrets({key: "GREENROOM_TOKEN"}), Tap())
 
     async def _of_agent(self, key: str, team_id: str, agent_id: str) -> Inlet | None:
         directory = self._context.directory

@@ -22,7 +22,7 @@ async def with_traced_steps(context: Context, turns: Sequence[Turn], *, brief: b
 
 
 async def tap_url(context: Context, team_id: str, agent_id: str) -> str:
-    return f"{context.launch.url}/tap/{_tap_key(context, f'{team_id} {agent_id}')}"
+    return f"{context.launch.outside_url}/tap/{_tap_key(context, f'{team_id} {agent_id}')}"
 
 
 def key_holder(context: Context, key: str) -> tuple[str, str] | None:

@@ -14,27 +14,27 @@ _OTHER_SIGNALS = ("/v1/metrics", "/v1/logs")
 class TracingApp:
     """Serves `/v1/traces`, with the key as a bearer token, and everything under `/tap/KEY`."""
 
-    def __init__(self, open_inlet: Callable[[str, bool], Awaitable[Inlet | None]]) -> None:
-        """`open_inlet` gets the key, and whether it came as a bearer token."""
+    def __init__(self, open_inlet: Callable[[str, Message], Awaitable[Inlet | None]]) -> None:
+        """`open_inlet` gets the key, and the ASGI scope of the request that it came with."""
         self._open_inlet = open_inlet
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         call = Call(scope, receive, send)
         try:
-            await self._route(call)
+            await self._route(call, scope)
         except Refusal as refusal:
             await call.refuse(refusal)
         except (InputError, StorageError) as error:
             await call.refuse(Refusal(503 if isinstance(error, StorageError) else 422, str(error)))
 
-    async def _route(self, call: Call) -> None:
+    async def _route(self, call: Call, scope: Message) -> None:
         if tapped := _TAP.search(call.path):
-            inlet, path = await self._open_inlet(tapped[1], False), tapped[2] or "/"
+            inlet, path = await self._open_inlet(tapped[1], scope), tapped[2] or "/"
             if inlet is None:
                 raise Refusal(404, "No agent has this tap address. Copy it again from Greenroom's inspector.")
         else:
             key = call.headers.get("authorization", "").partition(" ")[2].strip()
-            inlet, path = await self._open_inlet(key, True), "/v1/traces"
+            inlet, path = await self._open_inlet(key, scope), "/v1/traces"
             if inlet is None:
                 raise Refusal(401, "Send the last part of the agent's tap address as Authorization: Bearer.")
         if path == "/v1/traces":

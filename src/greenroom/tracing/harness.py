@@ -143,7 +143,7 @@ class Harness:
                 )
             await asyncio.sleep(0.05)
 
-    async def _open(self, key: str, is_bearer: bool) -> Inlet | None:
+    async def _open(self, key: str, _: object) -> Inlet | None:
         return self._inlet if secrets.compare_digest(key.encode(), self._key.encode()) else None
 
     def _record(self, call: RecordedCall) -> None:

@@ -12,6 +12,8 @@ from greenroom.tracing.placing import seconds
 
 # A span is timed inside the agent and the tap outside it, perhaps by another clock.
 _SLACK_S = 0.05
+# An agent that speaks one of these is itself shown as a model step, whatever calls it makes inside.
+_MODEL_APIS = ("openai", "responses", "anthropic")
 _FACTS = ("request", "response", "error", "call_id", "model", "usage", "cost_usd", "state")
 
 
@@ -26,8 +28,8 @@ def with_traced(turn: Turn, traced: Iterable[Step]) -> Turn:
     tree.join_nested_models()
     totals = _totals(turn, tree.counted("tap")) | _totals(turn, tree.counted("span"), unless=tree.counted("tap"))
     tree.join_tapped_with_spans()
-    tree.join_with_protocol()
-    tree.nest_tapped()
+    tree.join_with_protocol(turn.protocol in _MODEL_APIS)
+    tree.nest_tapped(turn.protocol in _MODEL_APIS)
     return turn.model_copy(update={"steps": tree.finished(), **totals})
 
 
@@ -99,22 +101,33 @@ class _Tree:
             for tapped, span in _pairs(self._of("tool", "tap"), self._of("tool", "span"), key):
                 self._join(span, tapped, facts=span, place=span)
 
-    def join_with_protocol(self) -> None:
+    def join_with_protocol(self, agent_is_model: bool) -> None:
         matches: list[tuple[str, Callable[[Step], Hashable]]]
         matches = [("tool", _call_id), ("tool", _name), ("agent", _name), ("model", _tokens)]
+        if not agent_is_model:
+            matches.append(("model", _kind))
         taken = {self._root_id}
         for kind, key in matches:
             steps = self._of(kind)
             reported = [step for step in steps if step.id in self._reported and step.id not in taken]
-            for own, traced in _pairs(reported, [step for step in steps if step.id not in self._reported], key):
+            added = [step for step in steps if step.id not in self._reported]
+            # Order alone tells which is which only when both sides saw as many.
+            if key is _kind and len(added) != len(reported):
+                continue
+            for own, traced in _pairs(reported, added, key):
                 taken.add(own.id)
                 facts = traced if kind == "model" else own
                 self._join(own, traced, facts=facts, place=traced if traced.parent_id else own)
 
-    def nest_tapped(self) -> None:
+    def nest_tapped(self, agent_is_model: bool) -> None:
         """A tapped call that names no parent goes under the shortest step that it happened within."""
+        callers = [
+            *self._of("agent"),
+            *self._of("tool", "span"),
+        ]
+        callers += self._of("model", "protocol") if agent_is_model else []
         holders = sorted(
-            ((_interval(step), step.id) for step in self._steps.values() if self._holds_calls(step)),
+            ((_interval(step), step.id) for step in callers),
             key=lambda holder: (holder[0][1] - holder[0][0], -holder[0][0]),
         )
         for step in list(self._steps.values()):
@@ -139,10 +152,6 @@ class _Tree:
             rooted |= path
         steps = sorted(self._steps.values(), key=lambda step: (step.id != self._root_id, step.started_at))
         return [s if s.parent_id == parents[s.id] else s.model_copy(update={"parent_id": parents[s.id]}) for s in steps]
-
-    def _holds_calls(self, step: Step) -> bool:
-        # An agent that speaks a model's protocol is itself shown as a model step.
-        return step.kind == "agent" or (step.kind, step.source) in (("tool", "span"), ("model", "protocol"))
 
     def _of(self, kind: str, source: str | None = None) -> list[Step]:
         return [step for step in self._steps.values() if step.kind == kind and source in (None, step.source)]
@@ -192,6 +201,10 @@ def _pairs(ones: Sequence[Step], others: Sequence[Step], key: Callable[[Step], H
 
 def _call_id(step: Step) -> str | None:
     return step.call_id
+
+
+def _kind(step: Step) -> str:
+    return step.kind
 
 
 def _name(step: Step) -> str:

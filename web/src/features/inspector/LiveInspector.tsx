@@ -1,20 +1,24 @@
 import { ChevronLeft, ChevronRight, Radar } from "lucide-react";
 import { useState } from "react";
-import { useConversationValue, useBranch } from "../../live";
+import { useBranch, useConversationValue } from "../../live";
 import { useCommands, useSession } from "../../session";
 import { formatDuration, IconButton } from "../../ui";
 import { useRole } from "../team";
 import styles from "./Inspector.module.css";
 import { ExecutionLog } from "./log/ExecutionLog";
+import { useConversationOf } from "./queries";
 import { NoModelSteps } from "./setup/NoModelSteps";
 import { TracingDialog } from "./setup/TracingDialog";
 import { UnassignedCalls } from "./setup/UnassignedCalls";
 import { TurnViews } from "./TurnViews";
 
 export default function LiveInspector() {
-  const conversationId = useSession((session) => session.conversationId);
   const agentId = useSession((session) => session.agentId);
   const selection = useSession((session) => session.selection);
+  const opened = useSession((session) => session.conversationId);
+  const comparing = useSession((session) => session.comparing);
+  // Each column of a comparison is a conversation of its own.
+  const conversationId = useConversationOf(comparing ? selection?.turnId : undefined) ?? opened;
   const { select, setInspectorOpen } = useSession.getState();
   const branch = useBranch(conversationId);
   const chosen = useConversationValue(conversationId, ({ turns }) => turns.find(({ id }) => id === selection?.turnId));
@@ -25,7 +29,8 @@ export default function LiveInspector() {
 
   const turn = chosen ?? branch.at(-1);
   const index = branch.findIndex(({ id }) => id === turn?.id);
-  const goTo = (to: number) => select(to === branch.length - 1 ? null : { turnId: branch[to]?.id ?? "", stepId: null });
+  const goTo = (to: number) =>
+    select(!comparing && to === branch.length - 1 ? null : { turnId: branch[to]?.id ?? "", stepId: null });
 
   const heading = turn && (
     <div className={styles.turn}>

@@ -31,6 +31,15 @@ export function useWholeTurn(turn: Turn, enabled: boolean) {
   });
 }
 
+export function useConversationOf(turnId: string | undefined) {
+  return useQuery({
+    queryKey: ["inspector", "conversation-of", turnId],
+    queryFn: async () => (await api.get<Turn>(`/turns/${turnId}?brief=true`)).conversation_id,
+    enabled: !!turnId,
+    staleTime: Infinity,
+  }).data;
+}
+
 export function useWire(turn: Turn) {
   return useQuery({
     queryKey: ["inspector", "wire", turn.id, turn.status],

@@ -60,7 +60,8 @@ function Id({ name, id }: { name: string; id: string }) {
 function Guardrails({ turn, stored }: { turn: Turn; stored: boolean }) {
   const { steps } = useWholeTurn(turn, stored).data ?? turn;
   const outcome = ({ error, response, duration_ms }: Step) =>
-    error ?? (response == null ? (duration_ms == null ? "running" : "no error") : stringifyJson(response).slice(0, 300));
+    error ??
+    (response == null ? (duration_ms == null ? "running" : "no error") : stringifyJson(response).slice(0, 300));
   const checks = steps.filter(({ kind }) => kind === "guardrail").slice(0, LINES_AT_ONCE);
   return (
     <Section title="Guardrails">

@@ -27,7 +27,6 @@ export function ModelTranscript({ step }: { step: Step }) {
           {tools.length > 0 && (
             <Fold title={`Tools offered (${tools.length})`} note={tools.map(({ name }) => name).join(", ")}>
               {tools.map(({ name, description, definition }, index) => (
-                // biome-ignore lint/suspicious/noArrayIndexKey: a faulty request may name a tool twice
                 <Fold key={index} title={name} note={description.slice(0, 200)}>
                   <LongText text={description} />
                   <JsonView value={definition} openDepth={4} />

@@ -76,7 +76,6 @@ export function Facts({ facts, mono }: { facts: (readonly [string, ReactNode])[]
   return (
     <dl className={cx(styles.facts, mono && styles.mono)}>
       {facts.map(([name, value], index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a header may come twice
         <div key={index}>
           <dt>{name}</dt>
           <dd>{value}</dd>

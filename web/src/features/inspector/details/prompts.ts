@@ -54,7 +54,8 @@ function messagesOf(value: unknown, usualRole: string): Message[] {
   for (const item of list(value)) {
     const blocks = blocksOfMessage(item);
     const named = text(object(item).role);
-    const fromModel = named === "model" || (!named && blocks.some(({ type }) => type === "call" || type === "reasoning"));
+    const fromModel =
+      named === "model" || (!named && blocks.some(({ type }) => type === "call" || type === "reasoning"));
     const onlyResults = blocks.length > 0 && blocks.every(({ type }) => type === "result");
     const role = onlyResults ? "tool" : fromModel ? "assistant" : named || usualRole;
     const last = messages.at(-1);

@@ -9,7 +9,7 @@ import {
   ReactFlow,
   ReactFlowProvider,
   useReactFlow,
-  useStore,
+  useViewportStore,
 } from "@xyflow/react";
 import "@xyflow/react/dist/base.css";
 import { CircleAlert, Maximize, Minus, Plus } from "lucide-react";
@@ -45,7 +45,7 @@ function Diagram(props: Props) {
     return [layOut(ids, pairs, "TB"), layOut(ids, pairs, "LR")] as const;
   }, [shape]);
 
-  const [width, height] = [useStore((state) => state.width), useStore((state) => state.height)];
+  const [width, height] = [useViewportStore((state) => state.width), useViewportStore((state) => state.height)];
   const zoomFor = (size: { width: number; height: number }) =>
     Math.max(0.1, Math.min(1, (width - 2 * MARGIN) / size.width, (height - 2 * MARGIN) / size.height));
   const layout = layouts[zoomFor(layouts[1]) > zoomFor(layouts[0]) ? 1 : 0];

@@ -31,7 +31,9 @@ export function graphOf(steps: Step[]): Graph {
   }
   const calls = new Map<string, Call>();
   let number = 0;
-  for (const { step, parentId } of rows.toSorted((a, b) => Date.parse(a.step.started_at) - Date.parse(b.step.started_at))) {
+  for (const { step, parentId } of rows.toSorted(
+    (a, b) => Date.parse(a.step.started_at) - Date.parse(b.step.started_at),
+  )) {
     const [source, target] = [componentOf.get(parentId ?? ""), componentOf.get(step.id)];
     if (!source || !target || source === target) continue;
     const id = `${source}-${target}`;

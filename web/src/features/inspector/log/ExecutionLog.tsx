@@ -69,7 +69,13 @@ function Workers({ turns, stored, onSelect }: Props) {
   );
 }
 
-function WorkerRow({ turn, step, stored, open, onClick }: Worker & { stored: boolean; open: boolean; onClick(): void }) {
+function WorkerRow({
+  turn,
+  step,
+  stored,
+  open,
+  onClick,
+}: Worker & { stored: boolean; open: boolean; onClick(): void }) {
   const fetched = useWholeTurn(turn, stored && (open || step.state == null)).data;
   const whole = fetched?.steps.find(({ id }) => id === step.id) ?? step;
   const state = step.state ?? outcomeInChat(step, turn) ?? whole.response;

@@ -23,8 +23,10 @@ export function WorkerConsole() {
       for (const step of finishedSteps(turn).filter(({ id }) => !steps.has(turn.id + id))) {
         steps.add(turn.id + step.id);
         if (isHistory) continue;
-        // biome-ignore lint/suspicious/noConsole: the console is where this log is meant to be read
-        console.log(`[Worker Executed] type="${step.name.replaceAll("%", "%%")}", state=`, step.state ?? outcomeInChat(step, turn));
+        console.log(
+          `[Worker Executed] type="${step.name.replaceAll("%", "%%")}", state=`,
+          step.state ?? outcomeInChat(step, turn),
+        );
       }
     }
   }, [conversationId, status, turns]);

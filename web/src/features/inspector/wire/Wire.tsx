@@ -90,7 +90,6 @@ function ExchangeBody({ exchange }: { exchange: Exchange }) {
         <Fold open title={`Frames (${frames.length})`}>
           <ol>
             {frames.slice(0, shown).map((frame, index) => (
-              // biome-ignore lint/suspicious/noArrayIndexKey: frames are only ever added at the end
               <FrameRow key={index} frame={frame} since={exchange.at_ms} />
             ))}
           </ol>

@@ -1,0 +1,150 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from greenroom.core.agent import Agent, Tap, Target
+from greenroom.core.errors import InputError
+from greenroom.engine.conversation import Conversation
+from greenroom.engine.plan import NewMessage
+from greenroom.engine.services import Services
+from greenroom.tracing.harness import Harness
+from greenroom.tracing.recorded_call import RecordedCall
+from greenroom.tracing.recording import Recording
+from tests.support.fake_agent import says
+from tests.support.processes import free_port
+from tests.support.tracing import PYTHON, asking
+
+KEY = "sk-upstream-key-0123456789"
+# No SDK, so that it starts quickly. It asks for the models when it starts, and streams.
+AGENT = """
+import json, os, sys, urllib.request
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+def call(path, body=None):
+    headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+    data = body and json.dumps(body).encode()
+    return urllib.request.urlopen(urllib.request.Request(os.environ["OPENAI_BASE_URL"] + path, data, headers)).read()
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"]
+        try:
+            output = call("/chat/completions", {"messages": [{"role": "user", "content": message}]}).decode()
+        except OSError:
+            output = "Sorry."
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"output": output}).encode())
+
+call("/models")
+HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+"""
+
+
+def target_of(project, **settings):
+    port = free_port()
+    (project / "agent.py").write_text(AGENT)
+    settings = {"url": f"http://127.0.0.1:{port}", "command": f"'{PYTHON}' agent.py {port}", **settings}
+    return Target("bot", Agent(protocol="rest", **settings), folder=str(project))
+
+
+async def say(harness, target, network, recording, text):
+    conversation = Conversation(target, Services(network=network))
+    async with harness.case(recording) as case:
+        run = conversation.prepare(NewMessage(text=text))
+        async with case.turn(run.plan.turn):
+            turn = await conversation.finish(run)
+        return await case.traced(turn), case.mismatches
+
+
+async def test_a_recording_holds_no_key_and_replays_without_the_network(project, network, fake_agent, monkeypatch):
+    model = fake_agent(says("Par", "is"))
+    target = target_of(project, tap=Tap(openai=f"{model.url}/v1"))
+    path = Recording.path_for(project / "paris.greenroom.yaml")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    async with Harness(target, network, "record") as harness:
+        live, _ = await say(harness, target, network, recording := Recording(), "Capital?")
+    recording.save(path)
+    monkeypatch.delenv("OPENAI_API_KEY")
+    model.requests.clear()
+
+    async with Harness(target, network, "replay", [Recording.load(path)]) as harness:
+        replayed, mismatches = await say(harness, target, network, Recording.load(path), "Capital?")
+        _, (changed,) = await say(harness, target, network, Recording.load(path), "Largest city?")
+
+    assert path.name == "paris.recording.json"
+    assert [call["route"] for call in json.loads(path.read_text())["calls"]] == [
+        "GET /models",
+        "POST /chat/completions",
+    ]
+    assert KEY not in path.read_text()
+    assert (replayed.text, mismatches, model.requests) == (live.text, [], [])
+    assert replayed.steps[1].response["choices"][0]["message"]["content"] == "Paris"
+    assert '-$.messages.0.content: "Capital?"\n+$.messages.0.content: "Largest city?"' in changed
+
+
+async def test_replay_refuses_an_agent_that_it_did_not_start(project, network, fake_agent):
+    with pytest.raises(InputError, match="Something already listens"):
+        await Harness(target_of(project, url=fake_agent().url), network, "replay").__aenter__()
+    with pytest.raises(InputError, match=r"Set agents\.bot\.command"):
+        await Harness(target_of(project, command=None), network, "replay").__aenter__()
+
+
+async def test_a_command_that_dies_is_reported_with_its_output(project, network):
+    with pytest.raises(InputError, match=r"ended with status 3. Its last output:\nboom"):
+        await Harness(target_of(project, command="echo boom; exit 3"), network).__aenter__()
+
+
+def call(request, answer=None):
+    return RecordedCall("openai", "POST /chat/completions", request, body=answer)
+
+
+def test_a_file_of_the_first_format_still_plays():
+    recording = Recording.load(Path(__file__).with_name("v1.recording.json"))
+
+    assert recording.play(call(asking("Hello"))).pieces() == [b'data: {"choices":[]}\n\n', b"data: [DONE]\n\n"]
+
+
+def test_calls_are_found_by_content_and_equal_ones_in_order():
+    recording = Recording([call({"a": 1, "b": 2}, "first"), call({"a": 2}, "other"), call({"a": 1, "b": 2}, "second")])
+
+    asked = [{"a": 2}, {"b": 2, "a": 1.0}, {"a": 1, "b": 2}, {"a": 1, "b": 2}]
+
+    assert [recording.play(call(each)).body for each in asked] == ["other", "first", "second", "second"]
+    assert recording.play(call({"a": "2"})) is None
+
+
+def test_volatile_text_and_fields_are_ignored_by_pattern():
+    recorded = call(asking("Hi", "Today is 2026-01-01.", metadata={"id": 1}))
+    recording = Recording([recorded], ignore=[r"\d{4}-\d\d-\d\d", "$.metadata.*"])
+
+    assert recording.play(call(asking("Hi", "Today is 2031-12-24.", metadata={"id": 2}))) is recorded
+    assert recording.play(call(asking("Hi", "Today was 2026-01-01.", metadata={"id": 1}))) is None
+
+
+def test_the_diff_of_a_long_prompt_shows_the_place_that_changed():
+    recording = Recording([call(asking("Hi", f"{'word ' * 2000}Be brief.{' word' * 2000}"))])
+
+    diff = recording.mismatch(call(asking("Hi", f"{'word ' * 2000}Be wordy.{' word' * 2000}")))
+
+    assert ("Be brief." in diff, "Be wordy." in diff, len(diff) < 1200) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (None, "There is no recording"),
+        ("{\n<<<<<<<", "json:2: this is not valid JSON"),
+        ("[]", "is not a recording"),
+        ('{"version": 1, "calls": [{"route": 1}]}', "is not a recording"),
+        ('{"version": 2}', "a later Greenroom"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, text, complaint):
+    path = tmp_path / "a.recording.json"
+    if text:
+        path.write_text(text)
+
+    with pytest.raises(InputError, match=complaint):
+        Recording.load(path)
