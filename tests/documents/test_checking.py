@@ -1,0 +1,137 @@
+import codecs
+import io
+
+import pytest
+from PIL import Image
+
+from greenroom.core.limits import Limits
+from greenroom.documents.errors import FileError
+from greenroom.documents.kinds import DOCX, clean_name, identify
+from greenroom.documents.reading import check_file
+from greenroom.workspace.local_files import document_from
+from greenroom.workspace.workspace import Workspace
+from tests.support.fake_agent import says
+from tests.support.sample_files import docx, pages_of, picture, saved, text_pdf, zipped
+
+TABLE = "item;price\nCafé “crème”;18,50 €\n"
+
+
+def half(data):
+    return data[: len(data) // 2]
+
+
+@pytest.fixture
+def read(project):
+    return lambda name, data: document_from(Workspace(project), name, data, Limits())
+
+
+@pytest.mark.parametrize(
+    ("make", "media_type"),
+    [
+        (lambda: saved(picture(), "JPEG"), "image/jpeg"),
+        (lambda: saved(picture(), "HEIF"), "image/heic"),
+        (lambda: text_pdf("Hello"), "application/pdf"),
+        (lambda: docx(""), DOCX),
+        (lambda: b' {"id": 1}', "application/json"),
+        (lambda: b"[see above] and %PDF-1.4", "text/plain"),
+        (lambda: b"BMW and Audi sales", "text/plain"),
+        (lambda: b'<?xml version="1.0"?>\n<svg onload="alert(1)"/>', "image/svg+xml"),
+        (lambda: b"<!DOCTYPE html><script>alert(1)</script>", "text/html"),
+    ],
+)
+def test_the_type_is_judged_by_content_and_not_by_name(make, media_type):
+    assert identify("picture.png", make())[1] == media_type
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TABLE.encode(),
+        TABLE.encode("utf-8-sig"),
+        TABLE.replace("\n", "\r\n").encode("cp1252"),
+        TABLE.encode("utf-16"),
+        TABLE.encode("utf-16-le"),
+        codecs.BOM_UTF16_BE + TABLE.encode("utf-16-be"),
+    ],
+    ids=["utf-8", "utf-8 with mark", "windows", "utf-16", "utf-16 without mark", "utf-16 big-endian"],
+)
+async def test_text_reaches_the_agent_as_utf_8_however_it_was_saved(data, read):
+    document = await read("prices.csv", data)
+
+    assert (document.media_type, document.text, document.data) == ("text/csv", TABLE, TABLE.encode())
+
+
+async def test_a_word_file_gives_its_paragraphs_and_tables_without_tracked_deletions(read):
+    cells = "".join(f"<w:tc><w:p><w:r><w:t>{text}</w:t></w:r></w:p></w:tc>" for text in ("Kettle", "18 €"))
+    body = (
+        "<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>Re</w:t></w:r><w:r><w:t>fund </w:t></w:r>"
+        "<w:del><w:r><w:delText>refused</w:delText></w:r></w:del><w:ins><w:r><w:t>approved</w:t></w:r></w:ins></w:p>"
+        f"<w:tbl><w:tr>{cells}</w:tr></w:tbl>"
+    )
+
+    assert (await read("letter", docx(body))).text == "Refund approved\nKettle\t18 €"
+
+
+async def test_a_heic_photo_without_words_is_offered_as_a_jpeg(read):
+    document = await read("sky.heic", saved(picture([], paper="skyblue"), "HEIF"))
+
+    assert (document.media_type, document.text) == ("image/jpeg", None)
+    assert Image.open(io.BytesIO(document.data), formats=["JPEG"]).size == (900, 260)
+
+
+REFUSED = {
+    "empty": (lambda: b"", "is empty"),
+    "only a byte order mark": (lambda: codecs.BOM_UTF8 + b" \r\n", "is empty"),
+    **{
+        f"half a {format}": (lambda format=format: half(saved(picture(), format)), "truncated or damaged image")
+        for format in ("PNG", "JPEG", "WEBP", "GIF", "TIFF", "HEIF")
+    },
+    "half a PDF": (lambda: half(text_pdf("One", "Two")), "truncated or damaged PDF"),
+    "half a DOCX": (lambda: half(docx("<w:p/>")), "truncated or damaged DOCX"),
+    "broken XML in a DOCX": (lambda: docx("<w:p>"), "truncated or damaged DOCX"),
+    "locked PDF": (lambda: text_pdf("Secret", locked=True), "password-protected"),
+    "locked DOCX": (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password-protected"),
+    "archive": (lambda: zipped({"a.txt": "a"}), "not a type that can be attached"),
+    "program": (lambda: b"\x7fELF\x02\x01\x01" + bytes(range(256)), "not a type that can be attached"),
+    "bytes": (lambda: b"x" * 1_000_001, r"over the limit of 1 MB.*limits.attachment_bytes"),
+    "PDF pages": (lambda: text_pdf("1", "2", "3"), r"3 pages, over the limit of 2.*limits.attachment_pages"),
+    "TIFF pages": (lambda: pages_of("TIFF", *[picture(mode="1")] * 3), "3 pages, over the limit of 2"),
+    "pixels": (lambda: saved(Image.new("1", (9000, 6000))), r"54.0 megapixels.*limits.attachment_megapixels"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+async def test_a_file_that_cannot_be_used_is_refused_with_its_cause(name):
+    make, cause = REFUSED[name]
+
+    with pytest.raises(FileError, match=f'^"report" .*{cause}'):
+        await check_file("report", make(), Limits(attachment_bytes=1_000_000, attachment_pages=2))
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("../../etc/passwd", "passwd"),
+        ("C:\\Users\\me\\Résumé.pdf", "Résumé.pdf"),
+        ("a\r\nSet-Cookie: b.txt", "a  Set-Cookie: b.txt"),
+        ("photo\u202egnp.exe\0", "photognp.exe"),
+        ("..", "file"),
+        (None, "file"),
+    ],
+)
+def test_a_name_loses_its_folders_and_control_characters(given, kept):
+    assert clean_name(given) == kept
+
+
+def test_send_attaches_a_file_and_names_one_that_is_bad(cli, project, fake_agent):
+    agent = fake_agent(says("Read."))
+    (project / "prices.csv").write_bytes(TABLE.encode("cp1252"))
+    (project / "empty.txt").touch()
+
+    [turn] = cli.turns(agent.url, "Total?", "--file", "prices.csv")
+    refused = cli("send", agent.url, "Total?", "--file", "empty.txt")
+
+    assert agent.posts[0].json["messages"][-1]["content"] == f'Total?\n\n<document name="prices.csv">\n{TABLE}\n</document>'
+    assert turn["input"]["files"][0]["sent_as"] == "text"
+    assert (refused.returncode, len(agent.posts)) == (2, 1)
+    assert '"empty.txt" is empty' in refused.stderr
