@@ -12,7 +12,6 @@ from greenroom.documents.languages import find_languages
 from tests.support.isolation import unavailable
 
 LINES = ("Invoice 4821 from Northwind Traders", "Refund approved for the blue kettle")
-WORDS = " ".join(LINES).split()
 
 
 @pytest.fixture

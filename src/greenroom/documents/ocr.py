@@ -1,5 +1,6 @@
 """Tesseract, and what makes a screenshot or a photo readable to it. Runs in the child process."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ _MOST_PIXELS = 16_000_000
 _LONGEST_SIDE = 30_000
 _SURE = 75
 _NOISE = 45
+_STRAY_CHARS = 3
 _TURNS = (Image.Transpose.ROTATE_270, Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_180)
 
 
@@ -30,14 +32,11 @@ class Ocr:
 
     def read(self, image: Image.Image) -> str:
         """Empty where the image has no words. The way up is the one that reads best."""
-        page = _dark_on_light(_sized(image.convert("L")))
-        if page.getextrema()[0] == page.getextrema()[1]:
-            return ""
-        best = self._attempt(page)
-        for turn in _TURNS:
-            if best.confidence >= _SURE:
+        best = _Reading("", 0, 0)
+        for page in _versions(_sized(image.convert("L"))):
+            best = max(best, self._attempt(page), key=lambda reading: reading.sure_chars)
+            if best.confidence >= _SURE and best.sure_chars > _STRAY_CHARS:
                 break
-            best = max(best, self._attempt(page.transpose(turn)), key=lambda reading: reading.sure_chars)
         return best.text if best.confidence >= _NOISE and best.sure_chars > 1 else ""
 
     def _attempt(self, page: Image.Image) -> _Reading:
@@ -67,6 +66,17 @@ class Ocr:
             ) from None
 
 
+def _versions(page: Image.Image) -> Iterator[Image.Image]:
+    """The likeliest first, and none of a blank page."""
+    if (even := _dark_on_light(page)) is None:
+        return
+    yield even
+    yield from map(even.transpose, _TURNS)
+    # For type so large that its strokes were taken for background.
+    yield page
+    yield ImageOps.expand(page.reduce(6), 40, round(ImageStat.Stat(page).median[0]))
+
+
 def _sized(page: Image.Image) -> Image.Image:
     pixels = page.width * page.height
     scale = 2 if pixels < _ENLARGE_BELOW_PIXELS else min(1, (_MOST_PIXELS / pixels) ** 0.5)
@@ -75,12 +85,13 @@ def _sized(page: Image.Image) -> Image.Image:
     return page.resize(size, Image.Resampling.LANCZOS)
 
 
-def _dark_on_light(page: Image.Image) -> Image.Image:
+def _dark_on_light(page: Image.Image) -> Image.Image | None:
     """Each pixel's distance from the colour around it, so dark themes, side bars and shadows all become paper."""
     cell = max(4, min(page.size) // 80, round((page.width * page.height) ** 0.5) // 160)
     coarse = page.resize((max(1, page.width // cell), max(1, page.height // cell)), Image.Resampling.NEAREST)
     around = coarse.filter(ImageFilter.MedianFilter(15)).resize(page.size, Image.Resampling.BILINEAR)
     ink = ImageChops.difference(page, around)
     if ImageStat.Stat(ink).extrema[0][1] < 24:  # paper grain, which stretching would turn into marks
-        return Image.new("L", page.size, 255)
-    return ImageOps.expand(ImageOps.invert(ImageOps.autocontrast(ink)), 10, 255)
+        return None
+    # The curve strengthens faint ink, as in a shadow.
+    return ImageOps.expand(ImageOps.autocontrast(ink).point(lambda level: 255 * (1 - level / 255) ** 1.8), 10, 255)

@@ -8,6 +8,7 @@ from sqlalchemy import Column, ColumnElement, Connection, select, type_coerce, u
 from greenroom.core.transcript import Document
 from greenroom.store.columns import PlainText
 from greenroom.store.tables.chat import turn_events, turn_wire, turns
+from greenroom.store.tables.traces import traced_steps
 
 _ERASED = "[erased]"
 # A request is kept as JSON, within JSON, within JSON; at each level a character gains backslashes.
@@ -20,9 +21,11 @@ def erase_copies(connection: Connection, conversation_id: str, document: Documen
     of_conversation = select(turns.c.id).filter_by(conversation_id=conversation_id)
     eraser = _Eraser(document)
     for column, which in (
+        (turns.c.brief, turns.c.conversation_id == conversation_id),
         (turns.c.steps, turns.c.conversation_id == conversation_id),
         (turn_events.c.events, turn_events.c.turn_id.in_(of_conversation)),
         (turn_wire.c.records, turn_wire.c.turn_id.in_(of_conversation)),
+        (traced_steps.c.whole, traced_steps.c.turn_id.in_(of_conversation)),
     ):
         _rewrite(connection, column, which, eraser)
 

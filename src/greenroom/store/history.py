@@ -173,4 +173,5 @@ def _turn_with(connection: Connection, conversation_id: str, attachment_id: str)
     carried = select(turns.c.id).where(
         turns.c.conversation_id == conversation_id, turns.c.brief.contains(attachment_id)
     )
-    return connection.scalar(carried.order_by(turns.c.number).limit(1))
+    turn_id: str | None = connection.scalar(carried.order_by(turns.c.number).limit(1))
+    return turn_id

@@ -23,7 +23,7 @@ _fts = table("passage_grams", column("rowid"), column("grams"), column("passage_
 
 
 def shelf_of(team_id: str, user_id: str) -> int:
-    return zlib.crc32(f"{team_id}/{user_id}".encode()) % 2**_SHELF_BITS
+    return zlib.crc32(f"{team_id}/{user_id}".encode()) % (1 << _SHELF_BITS)
 
 
 def add(connection: Connection, shelf: int, rows: Sequence[JsonObject]) -> None:
