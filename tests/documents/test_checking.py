@@ -131,7 +131,10 @@ def test_send_attaches_a_file_and_names_one_that_is_bad(cli, project, fake_agent
     [turn] = cli.turns(agent.url, "Total?", "--file", "prices.csv")
     refused = cli("send", agent.url, "Total?", "--file", "empty.txt")
 
-    assert agent.posts[0].json["messages"][-1]["content"] == f'Total?\n\n<document name="prices.csv">\n{TABLE}\n</document>'
+    assert (
+        agent.posts[0].json["messages"][-1]["content"]
+        == f'Total?\n\n<document name="prices.csv">\n{TABLE}\n</document>'
+    )
     assert turn["input"]["files"][0]["sent_as"] == "text"
     assert (refused.returncode, len(agent.posts)) == (2, 1)
     assert '"empty.txt" is empty' in refused.stderr

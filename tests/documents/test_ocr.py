@@ -89,7 +89,9 @@ async def test_a_mixed_pdf_is_read_page_by_page_and_a_blank_page_is_no_error(lan
 
 
 async def test_a_photo_without_words_gives_no_noise(languages):
-    blobs = Image.frombytes("RGB", (40, 30), random.Random(1).randbytes(3600)).resize((640, 480), Image.Resampling.BICUBIC)
+    blobs = Image.frombytes("RGB", (40, 30), random.Random(1).randbytes(3600)).resize(
+        (640, 480), Image.Resampling.BICUBIC
+    )
 
     with pytest.raises(FileError, match="OCR failed: no text was found"):
         await read(saved(blobs, "JPEG"), languages)

@@ -104,9 +104,13 @@ def test_a_refused_file_names_its_cause_and_the_others_stay(shared_server, agent
 @pytest.mark.parametrize("page", [b"<svg onload='alert(1)'/>", b"<html><script>alert(1)</script>"])
 def test_markup_is_only_ever_a_download_under_an_escaped_name(shared_server, page):
     disposition = 'form-data; name="file"; filename="../../a\\"; b=\'é\t<i>.svg"'
-    body = f"--x\r\nContent-Disposition: {disposition}\r\nContent-Type: text/html\r\n\r\n".encode() + page + b"\r\n--x--"
+    body = (
+        f"--x\r\nContent-Disposition: {disposition}\r\nContent-Type: text/html\r\n\r\n".encode() + page + b"\r\n--x--"
+    )
     path = f"/conversations/{shared_server.conversation()}/attachments"
-    file = shared_server.api.post(path, content=body, headers={"Content-Type": "multipart/form-data; boundary=x"}).json()
+    file = shared_server.api.post(
+        path, content=body, headers={"Content-Type": "multipart/form-data; boundary=x"}
+    ).json()
 
     content = shared_server.api.get(f"/attachments/{file['id']}/content")
 
@@ -171,7 +175,7 @@ def test_an_erased_file_leaves_the_index_and_every_recorded_request(start_server
 
     assert not any(trace in recorded() for trace in traces)
     assert found(server, "zebrafinch") == []
-    assert "wombat" in server.get(f"/turns/{turns[1]['id']}/wire")["items"][0]["request_body"]
+    assert "wombat" in server.get(f"/turns/{turns[1]['id']}/wire")["items"][-1]["request_body"]
     assert server.api.get(f"/attachments/{doomed[0]['id']}/content").status_code == 404
     server.call("DELETE", f"/conversations/{chat}")
     assert found(server, "wombat") == []

@@ -13,7 +13,10 @@ def test_settings_are_written_in_place_and_apply_at_once(start_server, project):
     changes = {"uploads": False, "limits": {"idle_timeout_s": 120, "reply_bytes": None}}
     settings = server.call("PATCH", "/settings", changes)
 
-    assert config.read_text() == "# Our agents\nlimits:\n  mock_rounds: 3  # enough\n  idle_timeout_s: 120\nuploads: false\n"
+    assert (
+        config.read_text()
+        == "# Our agents\nlimits:\n  mock_rounds: 3  # enough\n  idle_timeout_s: 120\nuploads: false\n"
+    )
     fields = {field["key"]: (field["type"], field["default"], field["value"]) for field in settings["fields"]}
     assert fields["limits.idle_timeout_s"] == ("number", 60, 120)
     assert fields["limits.reply_bytes"] == ("integer", 2_000_000, 2_000_000)

@@ -61,7 +61,11 @@ def text_pdf(*pages, locked=False, behind=None):
         % (len(pages), b" ".join(b"%d 0 R" % (6 + 2 * number) for number in range(len(pages)))),
         b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
         b"<< /Filter /Standard /V 1 /R 2 /P -4 /O <%s> /U <%s> >>" % (b"1f" * 32, b"2e" * 32),
-        _stream(jpeg, b"/Subtype /Image /Width %d /Height %d /ColorSpace /DeviceRGB /BitsPerComponent 8 /Filter /DCTDecode" % (width, height)),
+        _stream(
+            jpeg,
+            b"/Subtype /Image /Width %d /Height %d /ColorSpace /DeviceRGB /BitsPerComponent 8 /Filter /DCTDecode"
+            % (width, height),
+        ),
     ]
     for line in pages:
         drawing = b"q 432 0 0 125 0 0 cm /Scan Do Q " if behind else b""
