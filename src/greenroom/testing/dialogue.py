@@ -86,7 +86,7 @@ class Dialogue:
             self._conversation.documents.append(await self._document(file))
         if step.json_input is not None:
             return NewMessage(text=jsontext.dumps(step.json_input), is_json=True)
-        return NewMessage(text=step.text)
+        return NewMessage(text=step.text, is_json=False) if step.plain else NewMessage(text=step.text)
 
     async def _document(self, file: str | InlineFile) -> Document:
         limits = self._conversation.target.agent.limits

@@ -68,6 +68,8 @@ def _message(turn: Turn, documents: Mapping[str, Document]) -> JsonObject:
     fields: JsonObject = {"text": given.text} if given.text.strip() else {}
     if given.is_json and (value := jsontext.parse_or_text(given.text)) not in (given.text, None, []):
         fields = {"json_input": value}
+    elif not given.is_json and isinstance(jsontext.parse_or_text(given.text), dict | list):
+        fields["plain"] = True
     if files := [_file(file, documents[file.id]) for file in given.files if file.id in documents]:
         fields["files"] = files
     return fields or {"text": "(The file was removed.)"}

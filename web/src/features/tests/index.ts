@@ -1,4 +1,7 @@
-export const ExportTestButton = (_: { conversationId: string | null; upToTurnId?: string }) => null;
-export const TestsPage = () => null;
-export const MocksButton = (_: { agentId: string | null }) => null;
-export const useMocks = (_agentId: string | null): Record<string, never> => ({});
+import { lazy } from "react";
+
+export { ExportTestButton } from "./ExportTestButton";
+export { MocksButton } from "./mocks/MocksButton";
+export { useMocks } from "./mocks/useMocks";
+
+export const TestsPage = lazy(() => import("./TestsPage"));

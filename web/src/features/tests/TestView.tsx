@@ -1,0 +1,80 @@
+import { Download, Ellipsis, Trash2, Undo2 } from "lucide-react";
+import type { ReactNode } from "react";
+import { useSession } from "../../session";
+import { download, errorMessage, Failure, IconButton, Menu, MenuItem, Skeleton, toast } from "../../ui";
+import { useAgents } from "../agents";
+import { useRole } from "../team";
+import { EditorActions, EditorStatus } from "./canvas/EditorActions";
+import { EditorBody } from "./canvas/EditorBody";
+import { useEditor } from "./canvas/useEditor";
+import { Sheet } from "./Sheet";
+import { freePath } from "./suites";
+import { deleteTest, saveTest, type TestText, type TracePlace, useTestFile, useTestList } from "./useTests";
+
+type Props = { toggle: ReactNode; onTrace: (place: TracePlace) => void };
+
+const open = (test?: string) => useSession.getState().navigate("tests", test ? { test } : {});
+const complain = (error: unknown) => toast(errorMessage(error));
+
+export function SavedTest({ path, ...rest }: Props & { path: string }) {
+  const { data, error, refetch } = useTestFile(path);
+  if (data) return <Editing test={data} memory={`file ${path}`} {...rest} />;
+  return (
+    <Sheet toggle={rest.toggle} title={path}>
+      {error ? <Failure error={error} onRetry={refetch} /> : <Skeleton label="Loading the test" />}
+    </Sheet>
+  );
+}
+
+export function NewTest(props: Props) {
+  const [tests, agents] = [useTestList(), useAgents()];
+  const chosen = useSession((session) => session.agentId);
+  if (tests.isPending || agents.isPending) return <Skeleton label="Loading" />;
+  const named = agents.data?.filter((each) => each.source !== "address");
+  const agent = (named?.find((each) => each.id === chosen) ?? named?.[0])?.name ?? "demo";
+  const test: TestText = {
+    path: freePath(tests.data ?? []),
+    text: `version: 1\nname: New test\nagent: ${JSON.stringify(agent)}\nsteps:\n  - send_user_message: Hello\n`,
+    outline: { name: "New test", agent, steps: [{ kind: "send_user_message", fields: { text: "Hello" }, origin: 0 }] },
+    revision: null,
+    problem: null,
+  };
+  return <Editing test={test} memory="new" {...props} />;
+}
+
+function Editing({ test, memory, toggle, onTrace }: Props & { test: TestText; memory: string }) {
+  const editor = useEditor(test, memory, open);
+  const fileName = editor.path.split("/").at(-1) ?? "";
+
+  async function remove() {
+    await deleteTest(test.path);
+    editor.discard();
+    open();
+    const undo = () => saveTest({ path: test.path, text: test.text }).then(() => open(test.path), complain);
+    toast(`Deleted ${test.path}`, { undo });
+  }
+
+  const mayDelete = useRole() !== "viewer" && !!test.revision;
+  const actions = (
+    <>
+      <EditorStatus editor={editor} />
+      <EditorActions editor={editor} />
+      <Menu trigger={<IconButton label="More" icon={<Ellipsis />} />}>
+        <MenuItem icon={<Undo2 />} disabled={!editor.dirty} onSelect={editor.discard}>
+          Discard changes
+        </MenuItem>
+        <MenuItem icon={<Download />} disabled={!test.revision} onSelect={() => download(new Blob([test.text]), fileName)}>
+          Download the saved file
+        </MenuItem>
+        <MenuItem icon={<Trash2 />} danger disabled={!mayDelete} onSelect={() => remove().catch(complain)}>
+          Delete this test
+        </MenuItem>
+      </Menu>
+    </>
+  );
+  return (
+    <Sheet toggle={toggle} title={editor.draft?.name || fileName} actions={actions}>
+      <EditorBody editor={editor} onTrace={onTrace} />
+    </Sheet>
+  );
+}

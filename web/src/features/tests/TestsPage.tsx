@@ -1,0 +1,89 @@
+import { PanelLeft, Plus } from "lucide-react";
+import { type ReactNode, useEffect, useState } from "react";
+import { useAddress, useSession } from "../../session";
+import { Button, Empty, ErrorBoundary, Failure, IconButton, Panes, Skeleton, useLayout, useStartPane } from "../../ui";
+import { TurnInspector } from "../inspector";
+import { useRole } from "../team";
+import { Lists } from "./Lists";
+import { Report } from "./reports/Report";
+import { Sheet } from "./Sheet";
+import { NewTest, SavedTest } from "./TestView";
+import { type TracePlace, useCaseResult, useTestList } from "./useTests";
+
+export default function TestsPage() {
+  const { run, test, new: isNew } = useAddress((address) => address.query);
+  const [listOpen, setListOpen] = useStartPane("tests");
+  const { drawer } = useLayout();
+  const shown = `${run} ${test}`;
+  const [traced, setTraced] = useState<{ shown: string; place: TracePlace }>();
+  const place = traced?.shown === shown ? traced.place : undefined;
+  const closeTrace = () => setTraced(undefined);
+
+  const toggle = (
+    <IconButton
+      label="Suites and runs"
+      icon={<PanelLeft />}
+      aria-expanded={listOpen}
+      onClick={() => setListOpen(!listOpen)}
+    />
+  );
+  const shared = { toggle, onTrace: (next: TracePlace) => setTraced({ shown, place: next }) };
+  const lists = <Lists onChosen={() => drawer && setListOpen(false)} />;
+  const trace = place && <Trace place={place} onClose={closeTrace} />;
+  return (
+    <Panes
+      start={{ label: "Suites and runs", open: listOpen, onOpenChange: setListOpen, content: lists }}
+      end={{ label: "Inspector", open: !!place, onOpenChange: closeTrace, content: trace }}
+    >
+      {run && <Report key={run} id={run} {...shared} />}
+      {!run && test && <SavedTest key={test} path={test} {...shared} />}
+      {!run && !test && (isNew ? <NewTest {...shared} /> : <Start toggle={toggle} />)}
+    </Panes>
+  );
+}
+
+function Trace({ place, onClose }: { place: TracePlace; onClose: () => void }) {
+  const { data, error, refetch } = useCaseResult(place.runId, place.position);
+  const turn = data?.turns[place.turn];
+  const loading = <Skeleton label="Loading the trace" />;
+  if (!turn) return error ? <Failure error={error} onRetry={refetch} /> : loading;
+  return (
+    <ErrorBoundary resetKey={turn.id} loading={loading}>
+      <TurnInspector key={turn.id} turn={turn} onClose={onClose} />
+    </ErrorBoundary>
+  );
+}
+
+/** Goes on to the first test that needs attention, if there is any test. */
+function Start({ toggle }: { toggle: ReactNode }) {
+  const { data: tests, error, refetch, isFetchedAfterMount } = useTestList();
+  const { navigate } = useSession.getState();
+  const mayWrite = useRole() !== "viewer";
+  const first = isFetchedAfterMount && (tests?.find((each) => each.last_status === "failed") ?? tests?.[0])?.path;
+  useEffect(() => {
+    if (first) navigate("tests", { test: first }, { replace: true });
+  }, [first, navigate]);
+
+  const next = (
+    <>
+      <Button variant="primary" onClick={() => navigate("playground")}>
+        Go to the playground
+      </Button>
+      {mayWrite && (
+        <Button icon={<Plus />} onClick={() => navigate("tests", { new: "1" })}>
+          Write a test
+        </Button>
+      )}
+    </>
+  );
+  return (
+    <Sheet toggle={toggle} title="Tests">
+      {error && <Failure error={error} onRetry={refetch} />}
+      {tests?.length === 0 && (
+        <Empty title="No tests yet" action={next}>
+          Talk to an agent, then choose "Export Session as Test Case" to keep the conversation as a test.
+        </Empty>
+      )}
+    </Sheet>
+  );
+}

@@ -1,0 +1,45 @@
+import { Check, Play, Square } from "lucide-react";
+import { Button, formatDuration } from "../../../ui";
+import { useRole } from "../../team";
+import { Link } from "../Link";
+import { Status } from "../reports/Status";
+import styles from "./Editor.module.css";
+import type { Editor } from "./useEditor";
+
+export function EditorStatus({ editor: { lastRun, result, running } }: { editor: Editor }) {
+  return (
+    <div role="status" className={styles.status}>
+      {running && <Status status="running" />}
+      {lastRun && !running && <Status status={result?.status ?? "stopped"} />}
+      {lastRun && result && !running && (
+        <>
+          <span>{formatDuration(result.duration_ms)}</span>
+          <Link to={{ run: lastRun.id }}>Open report</Link>
+        </>
+      )}
+    </div>
+  );
+}
+
+export function EditorActions({ editor }: { editor: Editor }) {
+  const saved = !!editor.saved && !editor.dirty;
+  if (useRole() === "viewer") return <span className={styles.note}>A viewer cannot run or save tests.</span>;
+  return (
+    <>
+      <Button
+        icon={editor.running ? <Square /> : <Play />}
+        onClick={() => editor.busy || (editor.running ? editor.stop() : editor.run())}
+      >
+        {editor.running ? "Stop" : "Run"}
+      </Button>
+      <Button
+        variant={saved ? "ghost" : "primary"}
+        icon={saved && <Check />}
+        aria-disabled={saved}
+        onClick={() => saved || editor.save()}
+      >
+        {saved ? "Saved" : "Save"}
+      </Button>
+    </>
+  );
+}

@@ -1,0 +1,74 @@
+import { ChevronRight } from "lucide-react";
+import { useState } from "react";
+import { Badge, formatDuration } from "../../../ui";
+import { isSending, KINDS } from "../canvas/kinds";
+import { Link } from "../Link";
+import { type RunCase, type TracePlace, useTestList } from "../useTests";
+import { Finding } from "./Finding";
+import styles from "./Report.module.css";
+import { StatusIcon } from "./Status";
+import { TurnSummary } from "./TurnSummary";
+
+const CHANGES = {
+  broke: <Badge tone="red">Broke</Badge>,
+  fixed: <Badge tone="accent">Fixed</Badge>,
+  new: <Badge>New</Badge>,
+};
+
+type Props = {
+  runId: string;
+  result: RunCase;
+  rate: { passed: number; attempts: number };
+  startsOpen: boolean;
+  onTrace: (place: TracePlace) => void;
+};
+
+export function CaseView({ runId, result, rate, startsOpen, onTrace }: Props) {
+  const [chosen, setOpen] = useState<boolean>();
+  const open = chosen ?? startsOpen;
+  return (
+    <li className={styles.case}>
+      <button type="button" aria-expanded={open} className={styles.caseHead} onClick={() => setOpen(!open)}>
+        <StatusIcon status={result.status} />
+        <span className={styles.caseName}>{result.name}</span>
+        {result.change && CHANGES[result.change]}
+        <span className={styles.figures}>
+          {rate.attempts > 1 && `run ${result.attempt}, ${rate.passed} of ${rate.attempts} passed · `}
+          {formatDuration(result.duration_ms)}
+        </span>
+        <ChevronRight className={styles.chevron} />
+      </button>
+      {open && <Steps runId={runId} result={result} onTrace={onTrace} />}
+    </li>
+  );
+}
+
+function Steps({ runId, result, onTrace }: Pick<Props, "runId" | "result" | "onTrace">) {
+  const saved = useTestList().data?.some((test) => test.path === result.path);
+  return (
+    <div className={styles.caseBody}>
+      <ol>
+        {result.steps.map((step, index) => (
+          // biome-ignore lint/suspicious/noArrayIndexKey: the steps of a result never change
+          <li key={index} className={styles.step}>
+            <span className={styles.stepKind}>
+              <StatusIcon status={step.status} />
+              {KINDS[step.kind]?.label ?? "Set-up"}
+            </span>
+            <div className={styles.stepBody}>
+              {step.title && <p className={isSending(step.kind) ? undefined : styles.code}>{step.title}</p>}
+              {isSending(step.kind) && step.turn != null && (
+                <TurnSummary place={{ runId, position: result.position, turn: step.turn }} onTrace={onTrace} />
+              )}
+              <Finding result={step} />
+            </div>
+          </li>
+        ))}
+      </ol>
+      <p className={styles.where}>
+        {saved ? <Link to={{ test: result.path }}>{result.path}</Link> : `${result.path} (not saved)`}
+        {result.agent && ` · ${result.agent}`}
+      </p>
+    </div>
+  );
+}

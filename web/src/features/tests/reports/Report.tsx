@@ -1,0 +1,136 @@
+import { useMutation } from "@tanstack/react-query";
+import { Download, Ellipsis, Play, RotateCw, Square, Trash2 } from "lucide-react";
+import type { ReactNode } from "react";
+import { apiUrl } from "../../../api";
+import { useSession } from "../../../session";
+import {
+  Button,
+  download,
+  Failure,
+  formatDuration,
+  formatWhen,
+  IconButton,
+  Menu,
+  MenuItem,
+  Notice,
+  Skeleton,
+} from "../../../ui";
+import { useRole } from "../../team";
+import { Sheet } from "../Sheet";
+import { deleteRun, type Run, stopRun, type TracePlace, useRun, useStartRun, useTestList } from "../useTests";
+import { CaseView } from "./CaseView";
+import styles from "./Report.module.css";
+import { Status } from "./Status";
+import { inReadingOrder, passRate, whatChanged } from "./summary";
+
+const MOST_OPEN = 10;
+const CUT_SHORT = {
+  cancelled: "This run was stopped before its end.",
+  interrupted: "Greenroom stopped during this run. Run it again for the other results.",
+};
+
+type Props = { id: string; toggle: ReactNode; onTrace: (place: TracePlace) => void };
+
+export function Report({ id, toggle, onTrace }: Props) {
+  const { data: run, error, refetch } = useRun(id);
+  const start = useStartRun();
+  const act = useMutation({ mutationFn: (work: () => Promise<unknown>) => work() });
+  if (!run) {
+    return (
+      <Sheet toggle={toggle} title="Run report">
+        {error ? <Failure error={error} onRetry={refetch} /> : <Skeleton label="Loading the report" />}
+      </Sheet>
+    );
+  }
+  const problem = error ?? start.error ?? act.error;
+  const left = run.total - run.cases.length;
+  return (
+    <Sheet toggle={toggle} title={run.title} actions={<Actions run={run} start={start.mutate} act={act.mutate} />}>
+      <div role="status" className={styles.totals}>
+        {run.failed > 0 && <Status status="failed" count={run.failed} />}
+        {run.errors > 0 && <Status status="error" count={run.errors} />}
+        {run.passed > 0 && <Status status="passed" count={run.passed} />}
+        {left > 0 && <Status status={run.status === "running" ? "running" : "skipped"} count={left} />}
+        <span className={styles.figures}>
+          {[
+            `${run.total} in all`,
+            run.duration_ms != null && formatDuration(run.duration_ms),
+            formatWhen(run.started_at),
+            run.source === "command_line" && "command line",
+          ]
+            .filter(Boolean)
+            .join(" · ")}
+        </span>
+      </div>
+      {run.status === "completed" && run.source !== "some_steps" && (
+        <p className={styles.changes}>{whatChanged(run.cases)}</p>
+      )}
+      {(run.status === "cancelled" || run.status === "interrupted") && (
+        <Notice tone="amber">{CUT_SHORT[run.status]}</Notice>
+      )}
+      {problem && <Failure error={problem} />}
+      <ul aria-label="Results" className={styles.cases}>
+        {inReadingOrder(run.cases).map((result, index) => (
+          <CaseView
+            key={result.position}
+            runId={run.id}
+            result={result}
+            rate={passRate(run.cases, result.path)}
+            startsOpen={run.total === 1 || (result.status !== "passed" && index < MOST_OPEN)}
+            onTrace={onTrace}
+          />
+        ))}
+      </ul>
+    </Sheet>
+  );
+}
+
+type ActionProps = {
+  run: Run;
+  start: (wanted: { paths: string[]; repeat: number }) => void;
+  act: (work: () => Promise<unknown>) => void;
+};
+
+function Actions({ run, start, act }: ActionProps) {
+  const saved = new Set(useTestList().data?.map((test) => test.path));
+  const mayChange = useRole() !== "viewer";
+  const again = run.cases.filter((each) => mayChange && saved.has(each.path));
+  const failed = again.filter((each) => each.status !== "passed");
+  const rerun = (cases: Run["cases"]) =>
+    start({ paths: cases.map((each) => each.path), repeat: Math.min(100, Math.max(...again.map((c) => c.attempt))) });
+  const file = (format: string) => download(apiUrl(`/test-runs/${run.id}/report`, { format }));
+  const remove = () => act(() => deleteRun(run.id).then(() => useSession.getState().navigate("tests")));
+
+  if (run.status === "running") {
+    return (
+      <Button icon={<Square />} disabled={!mayChange} onClick={() => act(() => stopRun(run.id))}>
+        Stop
+      </Button>
+    );
+  }
+  return (
+    <>
+      {failed.length > 0 && failed.length < again.length && (
+        <Button icon={<RotateCw />} onClick={() => rerun(failed)}>
+          Run failed
+        </Button>
+      )}
+      {again.length > 0 && (
+        <Button icon={<Play />} onClick={() => rerun(again)}>
+          Run again
+        </Button>
+      )}
+      <Menu trigger={<IconButton label="More" icon={<Ellipsis />} />}>
+        <MenuItem icon={<Download />} disabled={run.status !== "completed"} onSelect={() => file("html")}>
+          Download as HTML
+        </MenuItem>
+        <MenuItem icon={<Download />} disabled={run.status !== "completed"} onSelect={() => file("junit")}>
+          Download as JUnit XML
+        </MenuItem>
+        <MenuItem icon={<Trash2 />} danger disabled={!mayChange} onSelect={remove}>
+          Delete this report
+        </MenuItem>
+      </Menu>
+    </>
+  );
+}

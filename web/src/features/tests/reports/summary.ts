@@ -1,0 +1,29 @@
+import type { RunCase, RunRecord } from "../useTests";
+import type { StatusName } from "./Status";
+
+const ORDER = ["failed", "error", "passed"];
+
+export function runStatus(run: RunRecord): StatusName {
+  if (run.status === "running") return "running";
+  if (run.failed || run.errors) return run.failed ? "failed" : "error";
+  return run.status === "completed" ? "passed" : "stopped";
+}
+
+/** Failures first, and among equals those that changed. */
+export function inReadingOrder(cases: RunCase[]): RunCase[] {
+  const rank = (each: RunCase) => 2 * ORDER.indexOf(each.status) + (each.change && each.change !== "new" ? 0 : 1);
+  return [...cases].sort((one, other) => rank(one) - rank(other));
+}
+
+/** Counts tests, not their repeats. */
+export function whatChanged(cases: RunCase[]): string | null {
+  const count = (change: string) => new Set(cases.filter((c) => c.change === change).map((c) => c.path)).size;
+  if (cases.every((each) => each.change === "new" || !each.previous)) return null;
+  const said = (["broke", "fixed", "new"] as const).filter(count).map((change) => `${count(change)} ${change}`);
+  return said.length ? `Since the run before: ${said.join(", ")}` : "No change since the run before";
+}
+
+export function passRate(cases: RunCase[], path: string): { passed: number; attempts: number } {
+  const attempts = cases.filter((each) => each.path === path);
+  return { passed: attempts.filter((each) => each.status === "passed").length, attempts: attempts.length };
+}
