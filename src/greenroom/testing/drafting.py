@@ -68,7 +68,7 @@ def _message(turn: Turn, documents: Mapping[str, Document]) -> JsonObject:
     fields: JsonObject = {"text": given.text} if given.text.strip() else {}
     if given.is_json and (value := jsontext.parse_or_text(given.text)) not in (given.text, None, []):
         fields = {"json_input": value}
-    elif not given.is_json and isinstance(jsontext.parse_or_text(given.text), dict | list):
+    elif not given.is_json and isinstance(jsontext.parse_or_text(given.text), dict):
         fields["plain"] = True
     if files := [_file(file, documents[file.id]) for file in given.files if file.id in documents]:
         fields["files"] = files

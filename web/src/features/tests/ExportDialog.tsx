@@ -14,7 +14,11 @@ export default function ExportDialog({ conversationId, upToTurnId, onClose }: Pr
   if (!draft.isError) return null;
   return (
     <Dialog title={TITLE} onOpenChange={onClose}>
-      {draft.isFetching ? <Skeleton label="Drafting the test" /> : <Failure error={draft.error} onRetry={draft.refetch} />}
+      {draft.isFetching ? (
+        <Skeleton label="Drafting the test" />
+      ) : (
+        <Failure error={draft.error} onRetry={draft.refetch} />
+      )}
     </Dialog>
   );
 }

@@ -94,7 +94,8 @@ function Runs({ onChosen }: Props) {
   const found = useRuns();
   const open = useAddress((address) => address.query.run);
   const runs = found.data?.pages.flatMap((page) => page.items);
-  if (!runs) return found.error ? <Failure error={found.error} onRetry={found.refetch} /> : <Skeleton label="Loading runs" />;
+  if (!runs)
+    return found.error ? <Failure error={found.error} onRetry={found.refetch} /> : <Skeleton label="Loading runs" />;
   if (runs.length === 0) return <Empty>No runs yet. Runs on the command line are listed here too.</Empty>;
   return (
     <>

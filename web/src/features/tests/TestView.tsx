@@ -63,7 +63,11 @@ function Editing({ test, memory, toggle, onTrace }: Props & { test: TestText; me
         <MenuItem icon={<Undo2 />} disabled={!editor.dirty} onSelect={editor.discard}>
           Discard changes
         </MenuItem>
-        <MenuItem icon={<Download />} disabled={!test.revision} onSelect={() => download(new Blob([test.text]), fileName)}>
+        <MenuItem
+          icon={<Download />}
+          disabled={!test.revision}
+          onSelect={() => download(new Blob([test.text]), fileName)}
+        >
           Download the saved file
         </MenuItem>
         <MenuItem icon={<Trash2 />} danger disabled={!mayDelete} onSelect={() => remove().catch(complain)}>

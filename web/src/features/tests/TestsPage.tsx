@@ -1,7 +1,7 @@
 import { PanelLeft, Plus } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { useAddress, useSession } from "../../session";
-import { Button, Empty, ErrorBoundary, Failure, IconButton, Panes, Skeleton, useLayout, useStartPane } from "../../ui";
+import { Button, Empty, Failure, IconButton, Panes, Skeleton, useLayout, useStartPane } from "../../ui";
 import { TurnInspector } from "../inspector";
 import { useRole } from "../team";
 import { Lists } from "./Lists";
@@ -45,13 +45,8 @@ export default function TestsPage() {
 function Trace({ place, onClose }: { place: TracePlace; onClose: () => void }) {
   const { data, error, refetch } = useCaseResult(place.runId, place.position);
   const turn = data?.turns[place.turn];
-  const loading = <Skeleton label="Loading the trace" />;
-  if (!turn) return error ? <Failure error={error} onRetry={refetch} /> : loading;
-  return (
-    <ErrorBoundary resetKey={turn.id} loading={loading}>
-      <TurnInspector key={turn.id} turn={turn} onClose={onClose} />
-    </ErrorBoundary>
-  );
+  if (!turn) return error ? <Failure error={error} onRetry={refetch} /> : <Skeleton label="Loading the trace" />;
+  return <TurnInspector turn={turn} onClose={onClose} />;
 }
 
 /** Goes on to the first test that needs attention, if there is any test. */

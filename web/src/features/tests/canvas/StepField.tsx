@@ -60,7 +60,6 @@ function Texts({ field, value, onChange }: Props) {
     <div className={styles.texts}>
       {texts.map((text, index) => (
         <Textarea
-          // biome-ignore lint/suspicious/noArrayIndexKey: texts are only ever added at the end
           key={index}
           mono
           rows={1}
@@ -123,7 +122,6 @@ function Files({ value, onChange }: Props) {
         const name = String(isJsonObject(file) ? file.name : file);
         const remove = () => onChange(files.length > 1 ? without(files, index) : undefined);
         return (
-          // biome-ignore lint/suspicious/noArrayIndexKey: two files may have one name
           <Button key={index} size="sm" aria-label={`Remove ${name}`} icon={<Paperclip />} onClick={remove}>
             {name} <X />
           </Button>

@@ -49,7 +49,6 @@ function Steps({ runId, result, onTrace }: Pick<Props, "runId" | "result" | "onT
     <div className={styles.caseBody}>
       <ol>
         {result.steps.map((step, index) => (
-          // biome-ignore lint/suspicious/noArrayIndexKey: the steps of a result never change
           <li key={index} className={styles.step}>
             <span className={styles.stepKind}>
               <StatusIcon status={step.status} />

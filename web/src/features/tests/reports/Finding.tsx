@@ -21,7 +21,6 @@ export function Finding({ result }: { result: StepResult }) {
       {diff && (
         <pre className={styles.block}>
           {diff.split("\n").map((line, index) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: the lines never change
             <div key={index} className={cx(line[0] === "+" && styles.added, line[0] === "-" && styles.failed)}>
               {line}
             </div>

@@ -12,6 +12,8 @@ export function differences(expected: string, actual: string): [Piece[], Piece[]
     return [[{ at: 0, text: expected, differs: false }], [{ at: 0, text: actual, differs: false }]];
   }
   const side = (other: "added" | "removed") =>
-    changes.filter((each) => !each[other]).map((each, at) => ({ at, text: each.value, differs: each.added || each.removed }));
+    changes
+      .filter((each) => !each[other])
+      .map((each, at) => ({ at, text: each.value, differs: each.added || each.removed }));
   return [side("added"), side("removed")];
 }
