@@ -6,7 +6,8 @@ export type JsonProblem = { message: string; position: number; line: number; col
 export type JsonReading = { ok: true; value: unknown } | { ok: false; problem: JsonProblem };
 
 const AT_RISK = /(?<![\d.])\d{16}|"\d+"\s*:|\d[eE]\+?\d{3}/;
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
+// An escape, a quote or a number. A pattern for a whole string would overflow the stack on a long one.
+const TOKEN = /\\.|"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
 
 /** A number that JavaScript cannot hold. `String(number)` gives its digits. */
 export function isBigNumber(value: unknown): value is LosslessNumber {
@@ -53,7 +54,12 @@ function write(value: unknown, step: string, margin: string): string {
 
 /** Tags each string and risky number of valid JSON, so that the native parser neither sorts nor rounds. */
 function reparse(text: string, fits: (digits: string) => boolean): unknown {
-  const tag = (token: string) => (token[0] === '"' ? `"s${token.slice(1)}` : fits(token) ? token : `"n${token}"`);
+  let inString = false;
+  function tag(token: string) {
+    if (token !== '"') return inString || fits(token) ? token : `"n${token}"`;
+    inString = !inString;
+    return inString ? '"s' : token;
+  }
   return untag(JSON.parse(text.replace(TOKEN, tag)));
 }
 

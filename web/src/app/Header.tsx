@@ -72,8 +72,8 @@ export function Header({ historyOpen, onToggleHistory, canInspect }: Props) {
         </Menu>
       )}
       {record && <ExportTestButton conversationId={record.id} />}
-      {canInspect && !inspectorOpen && (
-        <IconButton label="Inspector" icon={<PanelRight />} onClick={() => setInspectorOpen(true)} />
+      {canInspect && (
+        <IconButton label="Inspector" icon={<PanelRight />} aria-expanded={inspectorOpen} onClick={() => setInspectorOpen(!inspectorOpen)} />
       )}
     </header>
   );
