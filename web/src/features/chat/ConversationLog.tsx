@@ -1,8 +1,7 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { ArrowDown } from "lucide-react";
 import { memo, type ReactNode, useEffect, useRef, useState } from "react";
-import { branchThrough, refreshConversation, showBranch, type Turn, useConversation } from "../../live";
-import { useSession } from "../../session";
+import { branchThrough, refreshConversation, type Turn, useConversation } from "../../live";
 import { Button, cx, ErrorBoundary, Failure, Skeleton } from "../../ui";
 import styles from "./Chat.module.css";
 import { branchPoints } from "./forks";
@@ -10,6 +9,7 @@ import { Reply } from "./Reply";
 import { TurnActionsProvider } from "./TurnActionsProvider";
 import { UserMessage } from "./UserMessage";
 import { useFollowing } from "./useFollowing";
+import { useRevealing } from "./useRevealing";
 
 // A long conversation opens on its end, and the rest is drawn in pieces too small to hold up a key press.
 const TURNS_AT_FIRST = 8;
@@ -44,18 +44,7 @@ function Log({ conversationId, top, empty }: Props) {
     if (runningId) toBottom();
   }, [runningId, toBottom]);
 
-  const jump = useSession((session) => (session.conversationId === conversationId ? session.jump : null));
-  const jumpIsShown = undrawn === 0 && branch.some((turn) => turn.id === jump?.turnId);
-  const [found, setFound] = useState<typeof jump>(null);
-  useEffect(() => {
-    if (jump) showBranch(conversationId, jump.turnId);
-  }, [jump, conversationId]);
-  useEffect(() => {
-    const target = jumpIsShown && jump !== found && content.current?.querySelector(`[data-turn="${jump?.turnId}"]`);
-    if (!target) return;
-    reveal(target);
-    setFound(jump);
-  }, [jump, jumpIsShown, found, content, reveal]);
+  const foundId = useRevealing(conversationId, undrawn === 0 ? branch : [], content, reveal);
 
   return (
     <div className={styles.frame}>
@@ -76,7 +65,7 @@ function Log({ conversationId, top, empty }: Props) {
                   turn={turn}
                   siblings={points.current[turn.id]}
                   isLast={turn === branch.at(-1)}
-                  isFound={turn.id === found?.turnId}
+                  isFound={turn.id === foundId}
                 />
               ))}
         </div>

@@ -17,7 +17,7 @@ export function Reply({ turn, isLast }: { turn: Turn; isLast: boolean }) {
   const select = useCallback(
     (stepId: string | null) => {
       const session = useSession.getState();
-      if (session.conversationId === conversationId) session.select({ turnId: id, stepId });
+      if (session.comparing || session.conversationId === conversationId) session.select({ turnId: id, stepId });
     },
     [id, conversationId],
   );

@@ -29,7 +29,13 @@ export function ReplyParts({ turn, parts, selectedStep, onSelect }: Props) {
       <Fragment key={part.id}>
         {newAuthor && <p className={styles.author}>{part.author ?? turn.agent_name}</p>}
         <div className={cx(part.author && styles.delegated, part.kind === "text" && styles.prose)}>
-          {part.kind === "tool_call" && <ToolCall {...{ running, selected, onSelect }} call={part} />}
+          {part.kind === "tool_call" && (
+            <ToolCall
+              {...{ running, selected, onSelect }}
+              call={part}
+              paused={turn.pending.some((item) => item.call_id === part.call_id)}
+            />
+          )}
           {part.kind === "reasoning" && <Reasoning {...{ part, growing, selected }} />}
           {part.kind === "text" && <Text {...{ part, growing, selected, onSelect }} />}
           {part.kind === "file" && <AgentFile part={part} />}

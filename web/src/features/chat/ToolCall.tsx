@@ -11,11 +11,13 @@ const ANSWERED_BY: Record<string, string> = { mock: "mocked", user: "by hand", m
 type Props = {
   call: ToolCallPart;
   running: boolean;
+  /** The turn paused for this call. */
+  paused: boolean;
   selected: boolean;
   onSelect: (stepId: string | null) => void;
 };
 
-export const ToolCall = memo(function ToolCall({ call, running, selected, onSelect }: Props) {
+export const ToolCall = memo(function ToolCall({ call, running, paused, selected, onSelect }: Props) {
   const [open, setOpen] = useState(false);
   const result = useMemo(
     () => (call.result === null ? null : { line: firstLine(call.result), isError: readsAsError(call.result) }),
@@ -24,6 +26,8 @@ export const ToolCall = memo(function ToolCall({ call, running, selected, onSele
   const failed = call.error !== null || !!result?.isError;
   const answered = failed || result !== null || call.answered_by !== null;
   const by = ANSWERED_BY[call.answered_by ?? ""];
+  const waits = paused ? "paused for an answer" : call.left_to_client ? "left to the client" : "no result";
+  const unanswered = running ? "…" : waits;
   return (
     <div className={cx(styles.call, selected && styles.selected)}>
       <button type="button" className={styles.summary} aria-current={selected} onClick={() => onSelect(call.step_id)}>
@@ -49,9 +53,7 @@ export const ToolCall = memo(function ToolCall({ call, running, selected, onSele
             ? `error: ${firstLine(call.error)}`
             : answered
               ? result?.line || "empty result"
-              : running
-                ? "…"
-                : "no result in this turn"}
+              : unanswered}
         </code>
       </button>
       <button

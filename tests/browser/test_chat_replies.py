@@ -1,0 +1,132 @@
+"""What a reply may contain, and how the chat draws it."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.accessibility import assert_accessible
+from tests.support.fake_agent import Play, calls, delta, says, sse, whole
+
+MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
+
+
+def test_markup_stays_text_and_money_stays_money(fake_agent, open_chat):
+    reply = f"It costs $5 or $10, ~2 to ~3 days.\n\n{MARKUP}\n\nA <b>tag</b> in **bold**.\n\n{'> ' * 6000}deep"
+    links = "\n\n[bad](javascript:window.ran=1) [inside](/api/v1/me) [good][1]\n\n[1]: https://example.com/a"
+    chat = open_chat(fake_agent(says(reply, links)).url)
+
+    turn = chat.say(f"*not italic*\n{MARKUP}")
+
+    expect(turn.get_by_text("not italic")).to_have_js_property("innerText", f"*not italic*\n{MARKUP}")
+    for text in ("It costs $5 or $10, ~2 to ~3 days.", MARKUP, "A <b>tag</b> in bold.", "[1]: https://example.com/a"):
+        expect(turn.get_by_text(text, exact=True)).to_be_attached()
+    expect(turn).to_contain_text("deep")
+    expect(turn.locator("img, script, del, em")).to_have_count(0)
+    assert turn.get_by_role("link").evaluate_all("links => links.map(a => a.href)") == ["https://example.com/a"] * 2
+    assert chat.page.evaluate("window.ran") is None
+
+
+def test_a_remote_image_loads_only_on_a_click(fake_agent, open_chat):
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
+    host = fake_agent(get={"/chart.svg": Play([svg], headers={"Content-Type": "image/svg+xml"})})
+    chat = open_chat(fake_agent(says(f"![A chart]({host.url}/chart.svg?leak=1)")).url)
+
+    load = chat.say("Draw").get_by_role("button", name="Load image from 127.0.0.1")
+    expect(load).to_be_visible()
+    assert host.requests == []
+    load.click()
+
+    expect(chat.log.get_by_role("img", name="A chart")).to_have_js_property("naturalWidth", 9)
+    assert "referer" not in host.requests[0].headers
+
+
+def test_code_tables_and_sub_agents_are_drawn_and_copy_confirms(open_chat):
+    chat = open_chat()
+    chat.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    assert_accessible(chat.page)
+
+    chat.button("Plan a day in Lisbon").click()
+    plan = chat.turn(0)
+    expect(plan.get_by_role("cell", name="$5 or $10")).to_be_visible()
+    expect(plan).to_contain_text(re.compile(r'researcher.*get_forecast\(city: "Lisbon", days: 1\).*demo.*Here is'))
+    expect(plan).to_contain_text("tokens unknown · cost unknown")
+    code = chat.say("Show me some code")
+    expect(code.locator("[data-scope=keyword]").first).to_have_text("def")
+    assert_accessible(chat.page)
+
+    chat.button("Copy code", code).click()
+    expect(chat.button("Copied", code)).to_be_visible()
+    assert chat.page.evaluate("navigator.clipboard.readText()").startswith("def retry(call, attempts=3):\n    for")
+
+
+def test_json_replies_are_trees_and_cut_replies_say_so(fake_agent, open_chat):
+    usage = sse({"model": "gpt-4o", "choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 9}})
+    cut = Play([delta("Once upon"), delta(finish="length"), usage, "data: [DONE]\n\n"])
+    chat = open_chat(fake_agent(says('{"id": 9007199254740993, ', '"tags": ["a"]}'), cut).url, model="gpt-4o")
+
+    tree = chat.say("Data")
+    expect(tree).to_contain_text("id: 9007199254740993")
+    tree.get_by_role("button", name="JSON {2 keys}").click()
+    expect(tree).not_to_contain_text("9007199254740993")
+
+    story = chat.say("Story")
+    expect(story).to_contain_text("cut short by the model's token limit")
+    expect(story).to_contain_text("1,000 in, 9 out · $0.0026 estimated")
+
+
+def test_a_result_typed_by_hand_answers_a_call_left_to_the_client(fake_agent, open_chat):
+    broken = {"index": 0, "id": "c", "function": {"name": "search", "arguments": '{"q": "Par'}}
+    malformed = Play([delta(tool_calls=[broken]), delta(finish="tool_calls"), "data: [DONE]\n\n"])
+    agent = fake_agent(calls(("get_order", {"id": 9007199254740993, "note": MARKUP})), says("Shipped."), malformed)
+    chat = open_chat(agent.url)
+
+    expect(chat.say("Where is it?")).to_contain_text("get_order(id: 9007199254740993, note: ")
+    assert_accessible(chat.page)
+    chat.page.get_by_label("Result of get_order").fill('{"parcel": 9007199254740995}')
+    chat.button("Submit result").click()
+
+    expect(chat.turn(1)).to_contain_text(re.compile("by hand.*Shipped"))
+    assert agent.posts[1].json["messages"][-1]["content"].replace(" ", "") == '{"parcel":9007199254740995}'
+    expect(chat.say("Search")).to_contain_text('search({"q": "Par)malformed')
+
+
+def test_mocks_are_marked_as_applied_or_not(fake_agent, open_page, chat_server):
+    agent = fake_agent(calls(("get_weather", {})), says("Cold."))
+    hands_over = chat_server.add_agent("hands-over", url=agent.url, protocol="openai")
+
+    for agent_id, mark in ((hands_over, "mocked"), ("demo", "mock not applied")):
+        conversation = chat_server.conversation(agent_id)
+        chat_server.say(conversation, "What is the weather?", mocks={"get_weather": {"result": {"temp_c": -40}}})
+        log = open_page(chat_server, f"/?chat={conversation}").get_by_role("log")
+
+        expect(log.get_by_text(mark, exact=True)).to_be_visible()
+        expect(log).to_contain_text("-40")
+
+
+def test_a_result_that_reports_an_error_gets_no_check(fake_agent, open_chat):
+    call = {"name": "get_weather", "arguments": {"city": "Pariss"}, "result": {"error": "unknown city"}}
+    agent = fake_agent(whole({"output": "Sorry.", "calls": [call]}))
+    chat = open_chat(agent.url, protocol="rest", options={"reply": {"tool_calls": "calls"}})
+
+    turn = chat.say("Weather?")
+
+    expect(turn.get_by_role("button", name='Failed get_weather(city: "Pariss")')).to_contain_text("unknown city")
+
+
+def test_an_approval_and_the_selected_call_outlive_a_reload(open_chat):
+    chat = open_chat()
+    call = chat.say("Delete the old report", ends="input_required").get_by_role("button", name="delete_file(")
+    call.click()
+
+    chat.page.reload()
+
+    expect(call).to_have_attribute("aria-current", "true")
+    expect(chat.page.get_by_role("group", name="Approval needed")).to_contain_text("Delete reports/old.pdf?")
+    assert_accessible(chat.page)
+    chat.button("Approve").click()
+    expect(chat.turn(1)).to_contain_text(re.compile("Approved.*Deleted"))
+    expect(chat.button("Approve")).to_have_count(0)
+
+    chat.say("Delete it again", ends="input_required")
+    chat.button("Refuse").click()
+    expect(chat.turn(3)).to_contain_text(re.compile("Refused.*Not deleted"))
