@@ -103,7 +103,7 @@ def test_each_failure_names_its_cause_and_retry_mends_it(fake_agent, open_chat):
     plays = {
         "HTTP 500.*out of memory": whole({"error": {"message": "out of memory"}}, 500),
         "HTML|web page": Play(["<html><body>Welcome</body></html>"], headers={"Content-Type": "text/html"}),
-        "before its reply ended": Play([delta("Half a"), DROP]),
+        "lost before the reply ended": Play([delta("Half a"), DROP]),
         "sent nothing for 3 s": Play([delta("Then silence"), HANG]),
     }
     port = free_port()

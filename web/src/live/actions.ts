@@ -5,8 +5,12 @@ import { change, current, draw } from "./store";
 import { receiveTurn } from "./sync";
 import type { ConversationRecord, NewTurn, Turn } from "./types";
 
+// Settings are saved on blur, just before the click that sends: the turn must not overtake them.
+let changesSaved: Promise<unknown> = Promise.resolve();
+
 /** Without `parent_id` it continues the shown branch. Resolves to the running turn; a refusal throws ApiError. */
 export async function sendTurn(conversationId: string, message: NewTurn): Promise<Turn> {
+  await changesSaved;
   const known = current(conversationId);
   const shownEnd = known?.status === "ready" ? branchThrough(known.turns, known.shownId).at(-1) : undefined;
   const body = { ...(shownEnd && { parent_id: shownEnd.id }), ...message };
@@ -32,7 +36,10 @@ export async function changeConversation(
   conversationId: string,
   changes: Partial<Schemas["ConversationChanges"]>,
 ): Promise<ConversationRecord> {
-  const record = await api.patch<ConversationRecord>(`/conversations/${encodeURIComponent(conversationId)}`, changes);
+  const path = `/conversations/${encodeURIComponent(conversationId)}`;
+  const saving = changesSaved.then(() => api.patch<ConversationRecord>(path, changes));
+  changesSaved = saving.catch(() => {});
+  const record = await saving;
   if (current(conversationId)) change(conversationId, { record });
   return record;
 }

@@ -5,14 +5,16 @@ import type { Attachment } from "./requests";
 export type Route = "native" | "text";
 
 export interface Standing extends Attachment {
-  /** Whether a turn of the shown branch has carried it. */
+  /** Whether any turn has carried it. */
   sent: boolean;
+  /** Only turns of other branches have, so requests on this one leave it out. */
+  elsewhere: boolean;
   /** Null while the agent's abilities are not known. */
   route: Route | null;
 }
 
-export function sentRoutes(branch: Turn[]): Record<string, Route | null> {
-  return Object.fromEntries(branch.flatMap((turn) => turn.input.files ?? []).map((file) => [file.id, file.sent_as]));
+export function sentRoutes(turns: Turn[]): Record<string, Route | null> {
+  return Object.fromEntries(turns.flatMap((turn) => turn.input.files ?? []).map((file) => [file.id, file.sent_as]));
 }
 
 export function routeFor(mediaType: string, nativeTypes: string[] | null): Route | null {
@@ -36,6 +38,7 @@ export function describe(file: Standing): string {
     const pages = file.pages ?? 1;
     return pages > 1 ? `Extracting... page ${Math.min(file.pages_done + 1, pages)} of ${pages}` : "Extracting...";
   }
+  if (file.elsewhere) return "On another branch";
   if (file.sent) return describeSent(file.route);
   if (file.route === "native") return "Goes natively";
   if (hasNoText(file)) return file.status === "failed" ? "No text" : "Extraction cancelled";

@@ -23,7 +23,8 @@ export type Attachments = ReturnType<typeof useAttachments>;
 export function useAttachments({ conversationId, nativeTypes, readOnly, store, onExtracted }: Options) {
   const settings = useFileSettings();
   const stored = useAttachmentList(conversationId).data ?? [];
-  const sent = useConversationValue(conversationId, ({ turns, shownId }) => sentRoutes(branchThrough(turns, shownId)));
+  const sent = useConversationValue(conversationId, ({ turns }) => sentRoutes(turns));
+  const here = useConversationValue(conversationId, ({ turns, shownId }) => sentRoutes(branchThrough(turns, shownId)));
   const [allUploads, setUploads] = useState<Upload[]>([]);
   const [allProblems, setProblems] = useState<Problem[]>([]);
   const [fresh, setFresh] = useState<string[]>([]);
@@ -35,6 +36,7 @@ export function useAttachments({ conversationId, nativeTypes, readOnly, store, o
     (file): Standing => ({
       ...file,
       sent: file.id in sent,
+      elsewhere: file.id in sent && !(file.id in here),
       route: sent[file.id] ?? routeFor(file.offered_type, nativeTypes),
     }),
   );
