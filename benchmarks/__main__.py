@@ -18,4 +18,5 @@ if unknown := set(names) - _BENCHMARKS.keys():
     sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from: {', '.join(_BENCHMARKS)}.")
 for name in names:
     for result in pkgutil.resolve_name(f"benchmarks.{_BENCHMARKS[name]}")():
-        print(f"{'met   ' if result.met else 'MISSED'} {result.what}: {result.measured}. Goal: {result.goal}.", flush=True)
+        verdict = "met   " if result.met else "MISSED"
+        print(f"{verdict} {result.what}: {result.measured}. Goal: {result.goal}.", flush=True)

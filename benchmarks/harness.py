@@ -53,15 +53,30 @@ def environment(folder: Path) -> dict[str, str]:
     """A home of its own, where ADK also finds its refusal of telemetry."""
     (folder / ".adk").mkdir(exist_ok=True)
     (folder / ".adk" / "config.json").write_text('{"telemetry": false}')
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("GREENROOM_", "OTEL_", "GOOGLE_"))}
-    return {**kept, **_NO_TELEMETRY, "HOME": str(folder), "GREENROOM_HOME": str(folder / "data"), "GREENROOM_TOKEN": TOKEN}
+    kept = {
+        name: value for name, value in os.environ.items() if not name.startswith(("GREENROOM_", "OTEL_", "GOOGLE_"))
+    }
+    return {
+        **kept,
+        **_NO_TELEMETRY,
+        "HOME": str(folder),
+        "GREENROOM_HOME": str(folder / "data"),
+        "GREENROOM_TOKEN": TOKEN,
+    }
 
 
 @contextmanager
-def running(command: Sequence[object], folder: Path, env: Mapping[str, str] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+def running(
+    command: Sequence[object], folder: Path, env: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
     with (folder / "output.log").open("ab") as log:
         child = subprocess.Popen(
-            list(map(str, command)), cwd=folder, env={**environment(folder), **(env or {})}, stdout=log, stderr=log, start_new_session=True
+            list(map(str, command)),
+            cwd=folder,
+            env={**environment(folder), **(env or {})},
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
         )
     try:
         yield child
@@ -110,6 +125,8 @@ def python_peer(name: str, *packages: str) -> Path:
     if not (home / "installed").exists():
         shutil.rmtree(home, ignore_errors=True)
         subprocess.run(["uv", "venv", "--quiet", "--no-project", "--python", sys.executable, home], check=True)
-        subprocess.run(["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", home, *packages], check=True)
+        subprocess.run(
+            ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", home, *packages], check=True
+        )
         (home / "installed").touch()
     return home / "bin"

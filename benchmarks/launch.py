@@ -15,7 +15,7 @@ _FILES = {
     "adk/echo/__init__.py": "from . import agent\n",
     "adk/echo/agent.py": "from google.adk.agents import Agent\nroot_agent = Agent(name='echo', model='none')\n",
     "devui/echo/__init__.py": "from agent_framework import Agent\nagent = Agent(client=None, name='echo')\n",
-    "app.py": "import chainlit as cl\n@cl.on_message\nasync def echo(message):\n    await cl.Message(message.content).send()\n",
+    "app.py": "import chainlit as cl\n@cl.on_message\nasync def echo(m):\n    await cl.Message(m.content).send()\n",
 }
 
 
@@ -24,6 +24,8 @@ class _Program:
     #: The port is added at the end.
     command: Sequence[object]
     paths: Sequence[str]
+    #: Asked for before memory is read, so that what loads late is counted.
+    later: Sequence[str] = ()
 
 
 def _programs() -> dict[str, _Program]:
@@ -31,7 +33,9 @@ def _programs() -> dict[str, _Program]:
     adk = python_peer("adk", "google-adk==2.17.1") / "adk"
     chainlit = python_peer("chainlit", "chainlit==2.12.0") / "chainlit"
     return {
-        "Greenroom": _Program([*GREENROOM, "--no-browser", "--port"], ["/", "/api/v1/agents"]),
+        "Greenroom": _Program(
+            [*GREENROOM, "--no-browser", "--port"], ["/", "/api/v1/agents"], ["/api/v1/conversations"]
+        ),
         "DevUI": _Program([devui, "devui", "--no-open", "--auth-token", TOKEN, "--port"], ["/", "/v1/entities"]),
         "adk web": _Program([adk, "web", "adk", "--no-reload", "--port"], ["/dev-ui/", "/list-apps"]),
         "Chainlit": _Program([chainlit, "run", "app.py", "--headless", "--port"], ["/", "/project/settings"]),
@@ -44,6 +48,8 @@ def _launch(program: _Program, folder: Path) -> tuple[float, float]:
         for path in program.paths:
             wait_for(f"http://127.0.0.1:{port}{path}")
         seconds = time.perf_counter() - started
+        for path in program.later:
+            wait_for(f"http://127.0.0.1:{port}{path}")
         time.sleep(_SETTLE_S)
         return seconds, resident_mb(child.pid)
 

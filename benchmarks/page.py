@@ -12,7 +12,11 @@ from tests.support.browser import launch_chromium, send
 
 _RUNS = 3
 _MESSAGES = 200
-_WATCH_TASKS = "window.longest = 0; new PerformanceObserver(l => l.getEntries().forEach(e => longest = Math.max(longest, e.duration))).observe({type: 'longtask'})"
+_WATCH_TASKS = """
+window.longest = 0;
+new PerformanceObserver((list) => { longest = Math.max(longest, ...list.getEntries().map((task) => task.duration)); })
+  .observe({ type: "longtask" });
+"""
 _ENDED = "n => document.querySelectorAll('article[data-status=completed]').length === n"
 
 
@@ -54,15 +58,29 @@ def _script_kb(browser: Browser, server: str) -> float:
 
 
 def measure() -> Iterator[Result]:
-    with scratch() as folder, scripted_model(folder) as model, greenroom(folder) as (server, _), sync_playwright() as playwright:
+    with (
+        scratch() as folder,
+        scripted_model(folder) as model,
+        greenroom(folder) as (server, _),
+        sync_playwright() as playwright,
+    ):
         api = httpx.Client(base_url=f"{server}/api/v1", headers=SIGNED, trust_env=False, timeout=60)
         api.post("/agents", json={"name": "bot", "url": model, "limits": {"conversation_messages": 2 * _MESSAGES}})
         browser = launch_chromium(playwright)
         size = _script_kb(browser, server)
-        rounds = [(_stream(browser, server, api, 0), _stream(browser, server, api, _MESSAGES // 2)) for _ in range(_RUNS)]
+        rounds = [
+            (_stream(browser, server, api, 0), _stream(browser, server, api, _MESSAGES // 2)) for _ in range(_RUNS)
+        ]
     empty, full = (statistics.median(each[side][0] for each in rounds) for side in (0, 1))
     longest = max(each[1][1] for each in rounds)
     task = f"longest task {longest:.0f} ms" if longest else "no task over 50 ms"
     measured = f"{full / empty:.2f} times an empty one ({full:.0f} against {empty:.0f} ms of script), {task}"
-    yield Result(f"streaming into {_MESSAGES} messages", measured, "at most 1.5 times, no task over 100 ms", full / empty <= 1.5 and longest <= 100)
-    yield Result("JavaScript of the chat page", f"{size:.0f} kB compressed, after a first reply", "at most 250 kB", size <= 250)
+    yield Result(
+        f"streaming into {_MESSAGES} messages",
+        measured,
+        "at most 1.5 times, no task over 100 ms",
+        full / empty <= 1.5 and longest <= 100,
+    )
+    yield Result(
+        "JavaScript of the chat page", f"{size:.0f} kB compressed, after a first reply", "at most 250 kB", size <= 250
+    )

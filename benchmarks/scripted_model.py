@@ -7,12 +7,17 @@ import sys
 
 from aiohttp import web
 
-CODE = "Here it is:\n\n```python\n" + "".join(f"def step_{n}(value):\n    return value + {n}\n" for n in range(8)) + "```\n\nDone.\n\n"
+CODE = (
+    "Here it is:\n\n```python\n"
+    + "".join(f"def step_{n}(value):\n    return value + {n}\n" for n in range(8))
+    + "```\n\nDone.\n\n"
+)
 
 
 def _chunk(content: str | None, finish: str | None = None) -> bytes:
     choice = {"index": 0, "delta": {"content": content}, "finish_reason": finish}
-    return f"data: {json.dumps({'id': 'c', 'object': 'chat.completion.chunk', 'model': 'scripted', 'choices': [choice]})}\n\n".encode()
+    chunk = {"id": "c", "object": "chat.completion.chunk", "model": "scripted", "choices": [choice]}
+    return f"data: {json.dumps(chunk)}\n\n".encode()
 
 
 async def _complete(request: web.Request) -> web.StreamResponse:
@@ -20,10 +25,7 @@ async def _complete(request: web.Request) -> web.StreamResponse:
     message = body["messages"][-1]["content"]
     paced = re.match(r"(\d+)x(\d+)", message)
     count, pause_ms = (int(paced[1]), int(paced[2])) if paced else (1, 0)
-    if "code" in message:
-        pieces = re.findall(r"\S+\s*", CODE * count)
-    else:
-        pieces = [f"w{number} " for number in range(count)]
+    pieces = re.findall(r"\S+\s*", CODE * count) if "code" in message else [f"w{number} " for number in range(count)]
     if not body.get("stream"):
         reply = {"role": "assistant", "content": "".join(pieces)}
         return web.json_response({"choices": [{"index": 0, "message": reply, "finish_reason": "stop"}]})

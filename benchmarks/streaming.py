@@ -26,7 +26,13 @@ class _Client:
 
     async def add_agent(self) -> str:
         """Returns its tap's address."""
-        agent = {"name": "bot", "url": self.model, "protocol": "openai", "model": "scripted", "tap": {"openai": self.model}}
+        agent = {
+            "name": "bot",
+            "url": self.model,
+            "protocol": "openai",
+            "model": "scripted",
+            "tap": {"openai": self.model},
+        }
         return str((await self.post("/agents", agent))["tap_url"])
 
     async def conversation(self) -> str:
@@ -67,7 +73,11 @@ async def _first_token(client: _Client, _: int) -> list[Result]:
     tap = await client.add_agent()
     samples = []
     for _ in range(_SAMPLES):
-        ways = (client.from_model(client.model, "2x10"), client.from_greenroom(await client.conversation(), "2x10"), client.from_model(tap, "2x10"))
+        ways = (
+            client.from_model(client.model, "2x10"),
+            client.from_greenroom(await client.conversation(), "2x10"),
+            client.from_model(tap, "2x10"),
+        )
         samples.append([await _first_ms(way) for way in ways])
     direct, api, tapped = map(statistics.median, zip(*samples, strict=True))
     return [
@@ -82,8 +92,16 @@ async def _many_streams(client: _Client, _: int) -> list[Result]:
     conversations = [await client.conversation() for _ in range(_STREAMS)]
     direct, expected = await _all_at_once([client.from_model(client.model, "100x50") for _ in conversations])
     through, texts = await _all_at_once([client.from_greenroom(each, "100x50") for each in conversations])
-    measured = f"{through / direct:.2f} times ({through:.2f} s against {direct:.2f} s), {'nothing' if texts == expected else 'SOME TEXT'} lost"
-    return [Result(f"{_STREAMS} streams at once", measured, "at most 1.15 times", through / direct <= 1.15 and texts == expected)]
+    lost = "nothing" if texts == expected else "SOME TEXT"
+    measured = f"{through / direct:.2f} times ({through:.2f} s against {direct:.2f} s), {lost} lost"
+    return [
+        Result(
+            f"{_STREAMS} streams at once",
+            measured,
+            "at most 1.15 times",
+            through / direct <= 1.15 and texts == expected,
+        )
+    ]
 
 
 async def _memory(client: _Client, pid: int) -> list[Result]:

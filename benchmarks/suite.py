@@ -17,7 +17,16 @@ def _promptfoo() -> Path:
     home = CACHE / "promptfoo"
     if not (home / "installed").exists():
         home.mkdir(parents=True, exist_ok=True)
-        install = ["npm", "install", "--prefix", str(home), "--ignore-scripts", "--no-audit", "--no-fund", "promptfoo@0.126.0"]
+        install = [
+            "npm",
+            "install",
+            "--prefix",
+            str(home),
+            "--ignore-scripts",
+            "--no-audit",
+            "--no-fund",
+            "promptfoo@0.126.0",
+        ]
         subprocess.run(install, check=True, capture_output=True)
         (home / "installed").touch()
     return home / "node_modules" / ".bin" / "promptfoo"
@@ -33,14 +42,20 @@ def _seconds(command: Sequence[object], folder: Path) -> float:
 def measure() -> Iterator[Result]:
     peer = [_promptfoo(), "eval", "--config", "promptfoo.json", "--max-concurrency", 8, "--no-cache", "--no-table"]
     with scratch() as folder, scripted_model(folder) as model:
-        (folder / "greenroom.yaml").write_text(f"agents:\n  bot: {{url: '{model}', protocol: openai, model: scripted}}\n")
+        (folder / "greenroom.yaml").write_text(
+            f"agents:\n  bot: {{url: '{model}', protocol: openai, model: scripted}}\n"
+        )
         (folder / "suite").mkdir()
         for number in range(_TESTS):
             steps = f"  - send_user_message: Question {number}\n  - expect_text: {{contains: w0}}\n"
-            (folder / "suite" / f"{number}.greenroom.yaml").write_text(f"name: Test {number}\nagent: bot\nsteps:\n{steps}")
+            (folder / "suite" / f"{number}.greenroom.yaml").write_text(
+                f"name: Test {number}\nagent: bot\nsteps:\n{steps}"
+            )
         tests = [{"vars": {"n": number}, "assert": [{"type": "contains", "value": "w0"}]} for number in range(_TESTS)]
         provider = {"id": "openai:chat:scripted", "config": {"apiBaseUrl": model, "apiKey": "unused"}}
-        (folder / "promptfoo.json").write_text(json.dumps({"prompts": ["Question {{n}}"], "providers": [provider], "tests": tests}))
+        (folder / "promptfoo.json").write_text(
+            json.dumps({"prompts": ["Question {{n}}"], "providers": [provider], "tests": tests})
+        )
         own = [*GREENROOM, "test", "suite", "--jobs", 8]
         rounds = [(_seconds(own, folder), _seconds(peer, folder)) for _ in range(_RUNS + 1)][1:]
     ours, theirs = map(statistics.median, zip(*rounds, strict=True))

@@ -1,5 +1,6 @@
 """The command line. Each command is a module, imported when it is used."""
 
+import gc
 import sys
 
 from cyclopts import App, CycloptsError
@@ -7,7 +8,7 @@ from cyclopts import App, CycloptsError
 from greenroom.core.errors import InputError, StorageError, TurnError
 from greenroom.core.terminal import printable
 
-_COMMANDS = {
+COMMANDS = {
     "serve": "Serve the web UI. `greenroom [TARGET]` is the same.",
     "send": "Hold a conversation from the terminal.",
     "test": "Run test files.",
@@ -27,18 +28,20 @@ def build_app() -> App:
         help="Talk to any agent, see everything it did, keep it as a test.",
         result_action="return_value",
     )
-    for name, summary in _COMMANDS.items():
+    for name, summary in COMMANDS.items():
         app.command(f"greenroom.cli.{name}:{name}", name=name, help=summary)
     return app
 
 
 def main() -> int:
     """Exit status: 0 all well, 1 a turn or a test failed, 2 wrong usage or a bad file."""
+    # Imports make many objects and little garbage, so collecting less often shortens start-up.
+    gc.set_threshold(50_000, 10, 10)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = sys.argv[1:]
-    if not arguments or arguments[0] not in (*_COMMANDS, "--help", "-h", "--version"):
+    if not arguments or arguments[0] not in (*COMMANDS, "--help", "-h", "--version"):
         arguments.insert(0, "serve")
     try:
         return int(build_app()(arguments, exit_on_error=False) or 0)

@@ -14,7 +14,14 @@ JsonObject: TypeAlias = dict[str, Any]
 class Value(BaseModel):
     """Something Greenroom made. Unknown fields are ignored, so that data from a later version still reads."""
 
-    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+    # Validators are built on first use, which keeps start-up short.
+    model_config = ConfigDict(frozen=True, defer_build=True, json_schema_serialization_defaults_required=True)
+
+
+class Received(Value):
+    """A request body whose unknown fields are ignored. FastAPI warns about a body that is built late."""
+
+    model_config = ConfigDict(defer_build=False)
 
 
 class Setting(BaseModel):

@@ -1,36 +1,45 @@
 """Puts the server together from the modules in `routes`."""
 
+import asyncio
 import importlib
 import pkgutil
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from types import ModuleType
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from starlette.responses import JSONResponse
+from fastapi import FastAPI
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from greenroom.core import jsontext
-from greenroom.core.errors import ConflictError, InputError, NotFoundError, StorageError, TurnError
-from greenroom.core.validation import explain
-from greenroom.server import pages, routes
+from greenroom.server import failures, pages, routes
 from greenroom.server.auth import SIGNED_IN
 from greenroom.server.context import Context
 from greenroom.server.guard import API_PREFIX, Guard
 from greenroom.server.schemas import Problem
 
-_STATUS = {NotFoundError: 404, ConflictError: 409, InputError: 422, TurnError: 502, StorageError: 503}
+#: What the first screen needs. The other modules take as long again to load, so the page does not wait for them.
+_FIRST_MODULES = ("agents", "health", "me", "project")
+_FIRST_PATHS = re.compile(rf"/(playground)?|/assets/.*|{API_PREFIX}/(agents|health|me|project)")
 
 
 def create_app(context: Context) -> FastAPI:
-    app = describe_app()
+    app = _bare_app()
+    _include(app, _modules(_FIRST_MODULES))
     app.state.context = context
+    app.state.rest = _RemainingRoutes(app, context)
+    app.add_middleware(_LoadOnDemand, rest=app.state.rest)
     app.add_middleware(Guard, context=context)
     return app
 
 
 def describe_app() -> FastAPI:
     """The routes alone, which is enough for the OpenAPI document."""
+    app = _bare_app()
+    _include(app, _modules([*_FIRST_MODULES, *_remaining_names()]))
+    return app
+
+
+def _bare_app() -> FastAPI:
     app = FastAPI(
         title="Greenroom",
         version="1",
@@ -42,51 +51,68 @@ def describe_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Problem}},
     )
-    for module in _route_modules():
+    app.include_router(pages.root)
+    failures.explain_in(app)
+    return app
+
+
+def _remaining_names() -> list[str]:
+    return [each.name for each in pkgutil.iter_modules(routes.__path__) if each.name not in _FIRST_MODULES]
+
+
+def _modules(names: Iterable[str]) -> list[ModuleType]:
+    return [importlib.import_module(f"{routes.__name__}.{name}") for name in names]
+
+
+def _include(app: FastAPI, modules: Iterable[ModuleType]) -> None:
+    for module in modules:
         if hasattr(module, "router"):
             app.include_router(module.router, prefix=API_PREFIX, dependencies=[SIGNED_IN])
         if hasattr(module, "public"):
             app.include_router(module.public, prefix=API_PREFIX)
         if hasattr(module, "root"):
             app.include_router(module.root)
-    app.include_router(pages.root)
-    for error in _STATUS:
-        app.add_exception_handler(error, _known_failure)
-    app.add_exception_handler(RequestValidationError, _invalid_request)
-    app.add_exception_handler(Exception, _unknown_failure)
-    return app
 
 
-def _route_modules() -> list[ModuleType]:
-    return [importlib.import_module(f"{routes.__name__}.{each.name}") for each in pkgutil.iter_modules(routes.__path__)]
+class _RemainingRoutes:
+    def __init__(self, app: FastAPI, context: Context) -> None:
+        self.ready = False
+        self._app = app
+        self._context = context
+        self._lock = asyncio.Lock()
+        self._to_start: list[ModuleType] | None = None
+
+    async def load(self) -> None:
+        """If a module fails to start, the next request takes up from there."""
+        async with self._lock:
+            if self._to_start is None:
+                modules = await asyncio.to_thread(_modules, _remaining_names())
+                _include(self._app, modules)
+                self._to_start = [module for module in modules if hasattr(module, "on_start")]
+            while self._to_start:
+                await self._to_start[0].on_start(self._context)
+                del self._to_start[0]
+            self.ready = True
+
+
+class _LoadOnDemand:
+    def __init__(self, app: ASGIApp, rest: _RemainingRoutes) -> None:
+        self._app = app
+        self._rest = rest
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not self._rest.ready and scope["type"] != "lifespan" and not _FIRST_PATHS.fullmatch(scope["path"]):
+            await self._rest.load()
+        await self._app(scope, receive, send)
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     context: Context = app.state.context
     try:
-        for module in _route_modules():
-            if hasattr(module, "on_start"):
-                await module.on_start(context)
+        # A replica has work that no request asks for: jobs, and the turns of replicas that have died.
+        if not context.database.is_sqlite:
+            await app.state.rest.load()
         yield
     finally:
         await context.close()
-
-
-async def _known_failure(_: Request, error: Exception) -> JSONResponse:
-    status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-    return JSONResponse({"detail": jsontext.clean_text(str(error))}, status)
-
-
-async def _invalid_request(_: Request, error: Exception) -> JSONResponse:
-    """FastAPI's own reply repeats the input, which may hold a secret."""
-    problems = error.errors() if isinstance(error, RequestValidationError) else []
-    sentences = [
-        "The body is not valid JSON." if each["type"] == "json_invalid" else explain(each, None, each["loc"][1:])
-        for each in problems[:5]
-    ]
-    return JSONResponse({"detail": jsontext.clean_text(" ".join(sentences))}, 422)
-
-
-async def _unknown_failure(_: Request, error: Exception) -> JSONResponse:
-    return JSONResponse({"detail": "Error processing request. Greenroom's own log has the cause."}, 500)

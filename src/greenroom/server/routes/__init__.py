@@ -3,5 +3,5 @@
 - `router`: under /api/v1, for signed-in callers
 - `public`: under /api/v1, for anyone
 - `root`: outside the prefix, doing its own checks
-- `on_start(context)`: awaited before the first request
+- `on_start(context)`: awaited before the module's first request
 """
