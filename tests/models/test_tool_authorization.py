@@ -5,6 +5,7 @@ import httpx
 import pytest
 
 from tests.support.fake_agent import calls, says
+from tests.support.teams import signed_in
 
 READ = calls(("read_note", {"title": "list"}))
 
@@ -129,3 +130,18 @@ def test_another_process_finishes_the_flow_and_the_token_goes_to_no_other_addres
 
     second.call("PATCH", f"/agents/{agent}", {"mcp": {"notes": {"url": http_mcp(oauth=True).url}}})
     assert states(second, agent) == [("notes", "not_authorized")]
+
+
+def test_a_teammate_neither_shares_nor_finishes_anothers_authorization(team_server, office, fake_agent, notes):
+    bob = signed_in(team_server, office.token("bob"))
+    agent = agent_with(team_server, fake_agent(READ), notes)
+    callback = consent(team_server, agent)
+
+    assert bob.api.get(callback).status_code == 400
+    assert team_server.api.get(callback).status_code == 200
+
+    assert (states(team_server, agent), states(bob, agent)) == (
+        [("notes", "authorized")],
+        [("notes", "not_authorized")],
+    )
+    assert bob.say(bob.conversation(agent), "Read it")["status"] == "input_required"

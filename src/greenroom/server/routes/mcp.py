@@ -14,7 +14,7 @@ from greenroom.core.tools import ToolDefinition
 from greenroom.core.values import Value
 from greenroom.engine.mcp.access import ToolServerError
 from greenroom.server.auth import Caller, Member
-from greenroom.server.context import Shared
+from greenroom.server.context import Context, Shared
 from greenroom.server.guard import API_PREFIX
 from greenroom.server.schemas import Page
 from greenroom.server.sessions import base_url
@@ -62,11 +62,9 @@ async def list_mcp_tools(agent_id: str, name: str, caller: Member, context: Shar
 @router.get("/agents/{agent_id}/mcp-servers/{name}/authorize", response_class=RedirectResponse)
 async def authorize_mcp_server(agent_id: str, name: str, request: Request, caller: Member, context: Shared) -> Response:
     """For a browser: leads to the authorization server's own page."""
-    base = base_url(context, request).rstrip("/")
-    # One address for each issuer tells their answers apart (RFC 9700, section 4.4.2.2).
-    callback = f"{base}{API_PREFIX}/agents/{quote(agent_id, safe='')}/oauth/{{issuer_hash}}/callback"
+    servers = await ToolServers.of(context, caller, agent_id)
+    callback = _callback(context, request, agent_id, "{issuer_hash}")
     try:
-        servers = await ToolServers.of(context, caller, agent_id)
         return RedirectResponse(await servers.start_authorization(name, callback), 303, _PRIVATE)
     except (InputError, ToolServerError) as error:
         return _page("Not Authorized", str(error), 400)
@@ -77,9 +75,11 @@ async def finish_mcp_authorization(
     agent_id: str, issuer: str, request: Request, caller: Member, context: Shared
 ) -> Response:
     """Any replica can finish the flow, but only for the user who started it."""
+    servers = await ToolServers.of(context, caller, agent_id)
     try:
-        servers = await ToolServers.of(context, caller, agent_id)
-        await servers.finish_authorization(str(request.url))
+        await servers.finish_authorization(
+            f"{_callback(context, request, agent_id, quote(issuer))}?{request.url.query}"
+        )
     except (InputError, ToolServerError) as error:
         return _page("Not Authorized", str(error), 400)
     return _page("Authorized", "You can close this tab. A message that was waiting goes on by itself.", 200)
@@ -88,6 +88,11 @@ async def finish_mcp_authorization(
 @router.delete("/agents/{agent_id}/mcp-servers/{name}/authorization")
 async def revoke_mcp_authorization(agent_id: str, name: str, caller: Caller, context: Shared) -> Revocation:
     return Revocation(revoked=await (await ToolServers.of(context, caller, agent_id)).revoke(name))
+
+
+def _callback(context: Context, request: Request, agent_id: str, issuer: str) -> str:
+    """One address for each issuer tells their answers apart (RFC 9700, section 4.4.2.2)."""
+    return f"{base_url(context, request)}{API_PREFIX}/agents/{quote(agent_id, safe='')}/oauth/{issuer}/callback"
 
 
 def _page(title: str, text: str, status: int) -> HTMLResponse:

@@ -7,6 +7,7 @@ import { hasRuntime, useAgent, useAgents } from "../agents";
 import { ConversationLog } from "../chat";
 import { ModelSettings } from "../models";
 import { ExportTestButton } from "../tests";
+import { ToolAuthorizations } from "../tools";
 import styles from "./Compare.module.css";
 import { type Column, changeColumn, type Message, newColumn, type Setup, setColumns, useComparison } from "./columns";
 import { comparedWith } from "./Differences";
@@ -47,7 +48,7 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
     <section aria-label={`Column ${number}`} className={styles.column}>
       <Head column={column} canRemove={canRemove} onChanged={delivery.retry} />
       {conversationId && latest ? (
-        <ConversationLog conversationId={conversationId} />
+        <ConversationLog conversationId={conversationId} top={<ToolAuthorizations conversationId={conversationId} agentId={column.agentId} />} />
       ) : (
         <Empty action={catchUp}>Choose what this column tries: an agent, a model or a prompt.</Empty>
       )}
