@@ -12,7 +12,7 @@ const WORDS = { connecting: "Connecting", connected: "Connected", disconnected: 
 export function ConnectionStatus({ agent }: { agent: Agent }) {
   const { data: status, error } = useAgentStatus(agent.id);
   const state = error ? "disconnected" : (status?.state ?? "connecting");
-  const guessed = status?.detection?.match?.certain === false;
+  const guessed = !agent.protocol && !agent.preset && status?.detection?.match?.certain === false;
   const trigger = (
     <Button variant="ghost" className={styles.status}>
       <span className={cx(styles.dot, styles[state])} />
@@ -38,7 +38,7 @@ function explain(agent: Agent, status: AgentStatus | undefined): string {
   if (agent.source === "demo") return "The demo agent is scripted. It runs inside Greenroom and calls no model.";
   const { protocol, detection } = status;
   if (!protocol) return detection?.message ?? "This agent has no address.";
-  if (agent.protocol || !detection?.match) return `${protocol.label}, as set for this agent.`;
+  if (agent.protocol || agent.preset || !detection?.match) return `${protocol.label}, as set for this agent.`;
   const { certain, evidence } = detection.match;
   return certain
     ? `Detected ${protocol.label}: ${evidence}.`

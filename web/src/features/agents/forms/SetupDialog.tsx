@@ -44,7 +44,7 @@ export function SetupDialog({ agent }: { agent: Agent }) {
           </Select>
         </Field>
       )}
-      {!status?.detection && status?.protocol?.abilities.lists_conversations && (
+      {apps.length === 0 && !status?.detection?.match && status?.protocol?.abilities.lists_conversations && (
         <Field label="App or graph" hint="On a server that has several.">
           <Input mono placeholder={agent.app ?? ""} value={app} onChange={(event) => setApp(event.target.value)} />
         </Field>
