@@ -15,6 +15,10 @@ export default defineConfig({
     assetsInlineLimit: 0,
     reportCompressedSize: false,
     chunkSizeWarningLimit: 1500,
+    rolldownOptions: {
+      // Directives such as "use client" in libraries mean nothing to this app.
+      onLog: (level, log, report) => (log.code === "MODULE_LEVEL_DIRECTIVE" ? undefined : report(level, log)),
+    },
   },
   worker: { format: "es" },
   server: {

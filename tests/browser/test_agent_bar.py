@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
-from tests.support.fake_agent import says, whole
+from tests.support.fake_agent import Play, says, sse, whole
 from tests.support.frame import button, choose_from_menu, field, history_rows, save_dialog
 from tests.support.processes import free_port
 
@@ -69,7 +69,8 @@ def test_the_status_recovers_by_itself_when_the_agent_starts(start_server, open_
 
 
 def test_an_unknown_protocol_lists_what_was_tried_and_a_guess_is_marked(start_server, open_page, fake_agent):
-    agent = fake_agent(whole({"output": "Hello from REST"}), get={})
+    stream = [sse({"type": "text-delta", "id": "t", "delta": "Hello"}), sse({"type": "finish"}), "data: [DONE]\n\n"]
+    agent = fake_agent(Play(stream), get={"/api/chat": whole({}, 405)})
     page = open_page(start_server(agent.url))
     expect(page.get_by_text("Could not tell which protocol")).to_be_visible()
     page.get_by_text("What was tried").click()
@@ -79,14 +80,14 @@ def test_an_unknown_protocol_lists_what_was_tried_and_a_guess_is_marked(start_se
     page.get_by_role("combobox", name="Protocol").select_option("rest")
     expect(status(page, "^Connected.*REST$")).to_be_visible()
 
-    field(page, "Agent address").fill(f"{agent.url}/invoke")
+    field(page, "Agent address").fill(f"{agent.url}/api/chat")
     page.keyboard.press("Enter")
-    status(page, r"REST \(guess\)$").click()
+    status(page, r"Vercel.*\(guess\)$").click()
     expect(page.get_by_role("dialog", name="Connection")).to_contain_text("The first reply will confirm it")
     assert_accessible(page)
     send(page, "Hi")
-    expect(page.get_by_role("log")).to_contain_text("Hello from REST")
-    expect(status(page, "^Connected.*REST$")).to_be_visible()
+    expect(page.get_by_role("log")).to_contain_text("Hello")
+    expect(status(page, "^Connected.*Vercel[^(]*$")).to_be_visible()
 
 
 def test_parameters_body_and_whole_replies_reach_the_agent_after_a_reload(start_server, open_page, fake_agent):

@@ -53,7 +53,7 @@ def test_on_a_phone_history_is_a_drawer_and_the_inspector_a_sheet(server, open_p
     history_rows(page).get_by_role("link").click()
     expect(page.get_by_role("dialog")).to_be_hidden()
     expect(page.get_by_role("log")).to_contain_text("It is 18 C in Paris.")
-    for control in page.locator("main > header").get_by_role("button").all():
+    for control in page.get_by_role("banner").get_by_role("button").all():
         expect(control).to_be_in_viewport(ratio=1)
 
     button(page, "Inspector").click()

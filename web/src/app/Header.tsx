@@ -71,9 +71,18 @@ export function Header({ historyOpen, onToggleHistory, canInspect }: Props) {
           {exports.map(item)}
         </Menu>
       )}
-      {record && <ExportTestButton conversationId={record.id} />}
+      {record && (
+        <div className={styles.export}>
+          <ExportTestButton conversationId={record.id} />
+        </div>
+      )}
       {canInspect && (
-        <IconButton label="Inspector" icon={<PanelRight />} aria-expanded={inspectorOpen} onClick={() => setInspectorOpen(!inspectorOpen)} />
+        <IconButton
+          label="Inspector"
+          icon={<PanelRight />}
+          aria-expanded={inspectorOpen}
+          onClick={() => setInspectorOpen(!inspectorOpen)}
+        />
       )}
     </header>
   );

@@ -35,8 +35,14 @@ export function Playground() {
         onOpenChange: setInspectorOpen,
         content: inspector,
       }}
+      header={
+        <Header
+          historyOpen={historyOpen}
+          onToggleHistory={() => setHistoryOpen(!historyOpen)}
+          canInspect={canInspect}
+        />
+      }
     >
-      <Header historyOpen={historyOpen} onToggleHistory={() => setHistoryOpen(!historyOpen)} canInspect={canInspect} />
       <AgentExitNotice />
       <ErrorBoundary resetKey={`${agentId} ${conversationId} ${comparing}`} loading={<Skeleton label="Loading" />}>
         {comparing ? <CompareView /> : <Conversation />}

@@ -37,17 +37,23 @@ export function useOpening(project: Project | undefined): boolean {
 /** A launch opens a new tab, where the command line wins. A reload of that tab keeps what the user chose since. */
 async function openingAgent(project: Project, key: string): Promise<string | null> {
   const { page, query } = useAddress.getState();
-  if (page === "playground" && query.agent) return query.agent;
+  if (page === "playground" && query.agent) return (await idOf(query.agent)) ?? query.agent;
   const named = project.agent_named ? project.agent_id : null;
   const relaunched = named !== null && named !== recall("launched", null, "tab");
   remember("launched", named, "tab");
   if (relaunched) remember(key, named, "tab");
   const remembered = recall<string | null>(key, null, "tab") ?? recall<string | null>(key, null);
   if (!remembered || remembered === project.agent_id) return project.agent_id;
+  return (await idOf(remembered)) ?? project.agent_id;
+}
+
+/** Null when there is no such agent. Any other failure is left for the page to show. */
+async function idOf(idOrName: string): Promise<string | null> {
   try {
-    queryClient.setQueryData(["agents", "one", remembered], await api.get(`/agents/${encodeURIComponent(remembered)}`));
+    const agent = await api.get<Schemas["AgentRecord"]>(`/agents/${encodeURIComponent(idOrName)}`);
+    queryClient.setQueryData(["agents", "one", agent.id], agent);
+    return agent.id;
   } catch (error) {
-    if (error instanceof ApiError && error.status === 404) return project.agent_id;
+    return error instanceof ApiError && error.status === 404 ? null : idOrName;
   }
-  return remembered;
 }

@@ -23,15 +23,22 @@ export function useStartPane(key: string): [boolean, (open: boolean) => void] {
   return drawer ? overlay : pane;
 }
 
-/** The page's three panes. The sides resize and remember it. */
-export function Panes({ start, end, children }: { start?: Side; end?: Side; children: ReactNode }) {
+type PanesProps = { start?: Side; end?: Side; header?: ReactNode; children: ReactNode };
+
+/** The page's three panes. The sides resize and remember it. A header runs over the middle and the end. */
+export function Panes({ start, end, header, children }: PanesProps) {
   const { drawer, sheet } = useLayout();
   return (
     <div className={styles.panes}>
       {start?.open &&
         (drawer ? <Overlay side={start} className={styles.drawer} /> : <Pane side={start} edge="start" />)}
-      <main className={styles.main}>{children}</main>
-      {end?.open && (sheet ? <Overlay side={end} className={styles.sheet} /> : <Pane side={end} edge="end" />)}
+      <div className={styles.rest}>
+        {header}
+        <div className={cx(styles.panes, !!header && styles.underHeader)}>
+          <main className={styles.main}>{children}</main>
+          {end?.open && (sheet ? <Overlay side={end} className={styles.sheet} /> : <Pane side={end} edge="end" />)}
+        </div>
+      </div>
     </div>
   );
 }
