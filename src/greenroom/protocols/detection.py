@@ -12,7 +12,7 @@ from pydantic import Field
 
 from greenroom.core import addresses
 from greenroom.core.agent import Target
-from greenroom.core.errors import TurnError
+from greenroom.core.errors import ErrorKind, TurnError
 from greenroom.core.values import Value
 from greenroom.protocols import registry
 from greenroom.protocols.adapter import Adapter, Match
@@ -40,6 +40,7 @@ class Detection(Value):
 
     protocol: str | None = None
     reachable: bool = True
+    error_kind: ErrorKind = Field(default="detection", exclude=True)
     match: Match | None = None
     tried: list[Attempt] = Field(default_factory=list)
     message: str | None = None
@@ -87,7 +88,7 @@ async def for_turn(target: Target, network: Network) -> tuple[str, Match | None]
     if found.protocol is None:
         tried = "".join(f"\n  {attempt.request}: {attempt.answer}" for attempt in found.tried)
         message = f"{found.message} Tried:{tried}" if tried and found.reachable else found.message or ""
-        raise TurnError("detection" if found.reachable else "connection", message)
+        raise TurnError(found.error_kind, message)
     return found.protocol, found.match
 
 
@@ -203,7 +204,7 @@ def _conclude(
         name = max(matches, key=lambda name: matches[name].certain)
         return Detection(protocol=name, match=matches[name], tried=tried)
     if errors and not answers:
-        return Detection(reachable=False, tried=tried, message=errors[0].message)
+        return Detection(reachable=False, error_kind=errors[0].kind, tried=tried, message=errors[0].message)
     if not answers:
         problem = f"{where} accepts connections but gave no answer in time. Raise limits.detection_timeout_s, or"
     elif any(answer.status in (401, 403) for answer in answers):
