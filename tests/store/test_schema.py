@@ -2,7 +2,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from sqlalchemy import inspect, text
+from sqlalchemy import NullPool, create_engine, inspect, text
 
 from greenroom.core.errors import StorageError
 from greenroom.store import schema
@@ -24,21 +24,15 @@ def shape(connection):
     return {table: [*(repr(part(table)) for part in parts), indexes(table)] for table in tables}
 
 
-def test_the_migrations_build_the_same_tables_as_a_first_start(database, request, tmp_path):
-    location = tmp_path / "other.db" if database.is_sqlite else request.getfixturevalue("postgres").new_database()
-    with closing(Database(location)) as other:
-        with other.writing() as connection:
-            if other.is_sqlite:
-                connection.execute(text("DROP TABLE passage_grams"))
-                for table in inspect(connection).get_table_names():
-                    connection.execute(text(f"DROP TABLE {table}"))
-            else:
-                connection.execute(text("DROP SCHEMA public CASCADE; CREATE SCHEMA public"))
-            schema.migrate(connection)
+def test_the_migrations_build_the_same_tables_as_a_first_start(database, postgres):
+    url = "sqlite://" if database.is_sqlite else postgres.new_database().replace("://", "+psycopg://")
+    engine = create_engine(url, poolclass=NullPool)
 
-        with other.reading() as migrated, database.reading() as created:
-            assert shape(migrated) == shape(created)
-            assert migrated.scalar(text("SELECT version_num FROM alembic_version")) == schema.REVISION
+    with engine.begin() as migrated, database.reading() as created:
+        schema.migrate(migrated)
+
+        assert shape(migrated) == shape(created)
+        assert migrated.scalar(text("SELECT version_num FROM alembic_version")) == schema.REVISION
 
 
 def test_a_database_from_a_newer_version_is_refused_untouched(tmp_path):
