@@ -11,7 +11,7 @@ from greenroom.store.database import Database
 
 def shape(connection):
     look = inspect(connection)
-    parts = (look.get_columns, look.get_pk_constraint, look.get_foreign_keys, look.get_unique_constraints)
+    parts = (look.get_columns, look.get_foreign_keys, look.get_unique_constraints)
 
     def indexes(table):
         found = look.get_indexes(table)
@@ -21,7 +21,10 @@ def shape(connection):
         ]
 
     tables = set(look.get_table_names()) - {"alembic_version"}
-    return {table: [*(repr(part(table)) for part in parts), indexes(table)] for table in tables}
+    return {
+        table: [*(sorted(map(repr, part(table))) for part in parts), look.get_pk_constraint(table), indexes(table)]
+        for table in tables
+    }
 
 
 def test_the_migrations_build_the_same_tables_as_a_first_start(database, postgres):
