@@ -11,28 +11,37 @@ from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError
 from greenroom.core.scope import Scope
 from greenroom.core.values import JsonObject
-from greenroom.store import agents
+from greenroom.project import textfile
+from greenroom.store import agents, test_files
 from greenroom.store.copying import Copier
 from greenroom.store.database import Database
 from greenroom.store.vault import Vault
+from greenroom.testing.finding import files_in, shown_path
 from greenroom.workspace import edits
 from greenroom.workspace.directory import Directory
 from greenroom.workspace.entries import project_entries
 from greenroom.workspace.targets import token_name
 from greenroom.workspace.workspace import Workspace
 
-_REPORTED = {"conversations": "conversations", "attachments": "files", "agents": "agents", "secrets": "secrets"}
+_REPORTED = {
+    "conversations": "conversations",
+    "attachments": "files",
+    "agents": "agents",
+    "secrets": "secrets",
+    "test_files": "tests",
+    "test_runs": "reports",
+}
 
 
 def copy(*, team: str, user: str) -> None:
-    """Copy this project's history and agents to a team server. The laptop's data stays as it is.
+    """Copy this project's history, agents, tests and reports to a team server. The laptop's data stays as it is.
 
     GREENROOM_DATABASE_URL and GREENROOM_SECRET_KEY must be the server's.
 
     Parameters
     ----------
     team
-        The team that gets the agents.
+        The team that gets the agents, tests and reports.
     user
         The member of that team who gets the conversations.
     """
@@ -43,10 +52,10 @@ def copy(*, team: str, user: str) -> None:
             raise InputError(f"There is nothing to copy in {workspace.home}. Run this in the project's folder.")
         with closing(Database(path)) as laptop, laptop.reading() as source, workspace.database.writing() as target:
             move = _Move(workspace, target, member_scope(target, team, user))
-            added = move.add_project_agents()
+            added = {"agents": move.add_project_agents(), "test_files": move.add_project_tests()}
             copier = Copier(source, target, move.scope, move.reseal, move.adapt)
             copier.copy()
-    copier.copied["agents"] += added
+    copier.copied.update(added)
     print(f"Copied to {team}:", ", ".join(f"{word} {copier.copied[table]:,}" for table, word in _REPORTED.items()))
 
 
@@ -71,6 +80,14 @@ class _Move:
             self._new_ids[entry.id] = added.id
         return len(welcome)
 
+    def add_project_tests(self) -> int:
+        """One that needs the laptop says so when it is run, and can be corrected on the server."""
+        folder, present = self._workspace.folder, test_files.texts(self._target, self.scope)
+        new = {path: file for file in files_in(folder) if (path := shown_path(file, folder)) not in present}
+        for path, file in new.items():
+            test_files.replace(self._target, self.scope, path, None, textfile.read_text(file))
+        return len(new)
+
     def reseal(self, sealed: str) -> str:
         return self._workspace.vault.seal(self._laptop_vault.unseal(sealed))
 
@@ -78,6 +95,8 @@ class _Move:
         if table == "secrets":
             # Any other would come to belong to a teammate's agent of that name, wherever that points.
             return row if row["name"] in self._wanted_secrets else None
+        if table == "test_runs" and row["status"] == "running":
+            return None
         if table == "agents":
             if row["source"] == "overlay":
                 return None
