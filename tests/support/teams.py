@@ -3,8 +3,9 @@
 import copy
 import json
 import os
+import signal
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -12,6 +13,7 @@ import pytest
 from websockets.sync.client import connect
 
 from greenroom.core.scope import Scope
+from greenroom.server.team_mode import HINT_FILE
 from greenroom.store import credits, teams, tokens
 from greenroom.store.database import Database
 from tests.support.processes import GREENROOM, eventually
@@ -20,10 +22,11 @@ from tests.support.processes import GREENROOM, eventually
 class Office:
     """The users of one database, made directly because each `greenroom user add` costs a second."""
 
-    def __init__(self, env, home=None):
+    def __init__(self, env):
         self.env = env
-        home = Path(home or os.environ["GREENROOM_HOME"])
+        home = Path(os.environ["GREENROOM_HOME"])
         home.mkdir(exist_ok=True)
+        (home / HINT_FILE).touch()
         self.database = Database(env.get("GREENROOM_DATABASE_URL") or home / "greenroom.db")
 
     def token(self, name, team="acme", role="member"):
@@ -69,7 +72,12 @@ class Background:
         self._log = log
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                command, cwd=folder, env={**os.environ, **env}, stdout=output, stderr=subprocess.STDOUT
+                command,
+                cwd=folder,
+                env={**os.environ, **env},
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
             )
 
     @property
@@ -85,7 +93,8 @@ class Background:
         return self
 
     def kill(self):
-        self.process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
 

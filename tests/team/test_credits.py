@@ -46,6 +46,18 @@ def test_what_costs_a_credit_and_what_returns_it(team_server, office, fake_agent
     assert (team_server.say(demo, "free again")["status"], balance(team_server)) == ("completed", None)
 
 
+def test_a_one_shot_message_costs_the_same(team_server, office, fake_agent):
+    agent = fake_agent(whole({"error": "down"}, 500), says("Hello"))
+    invoke = f"/agents/{team_server.add_agent(url=agent.url, protocol='openai')}/invoke"
+    office.set_credits(1)
+
+    outcomes = [
+        (team_server.api.post(invoke, json={"input": "Hi"}).status_code, balance(team_server)) for _ in range(3)
+    ]
+
+    assert outcomes == [(200, 1), (200, 0), (402, 0)]
+
+
 def test_a_credit_comes_back_once_and_only_if_it_was_paid(any_database):
     with closing(Office(any_database)) as office:
         office.token("member")

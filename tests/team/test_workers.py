@@ -1,0 +1,47 @@
+from contextlib import closing
+
+import pytest
+
+from tests.support.fake_agent import HANG, says
+from tests.support.postgres import postgres_env
+from tests.support.processes import eventually
+from tests.support.teams import Office, signed_in
+
+
+@pytest.fixture
+def office(postgres_url):
+    with closing(Office({**postgres_env(postgres_url), "GREENROOM_ALLOW_HOSTS": "127.0.0.1"})) as opened:
+        yield opened
+
+
+def test_a_run_outlives_its_workers_and_a_restart_of_postgresql(office, start_server, background, fake_agent, postgres):
+    server = signed_in(start_server("--test-runs", 0, env=office.env), office.token("member"))
+    agent = fake_agent(says("Done"), says(HANG), says(HANG), says("Done"))
+    server.add_agent(url=agent.url, protocol="openai")
+    for name in ("first", "second"):
+        text = f"agent: bot\nsteps:\n  - send_user_message: {name}\n  - expect_text: {{equals: Done}}\n"
+        server.call("PUT", "/tests/file", {"path": f"{name}.greenroom.yaml", "text": text})
+    run = server.post("/test-runs", {"jobs": 1})
+
+    stopped = background("worker", env=office.env)
+    eventually(lambda: len(agent.posts) == 2, 90)
+    stopped.process.terminate()
+    assert stopped.process.wait(60) == 0
+
+    killed = background("worker", env=office.env)
+    eventually(lambda: len(agent.posts) == 3, 90)
+    killed.kill()
+
+    last = background("worker", env=office.env).wait_for("Waiting for test runs")
+    postgres.stop()
+    postgres.start()
+
+    ended = eventually(lambda: (now := server.get(f"/test-runs/{run['id']}"))["status"] != "running" and now, 120)
+    assert (ended["status"], [case["status"] for case in ended["cases"]]) == ("completed", ["passed", "passed"])
+    assert [post.json["messages"][-1]["content"] for post in agent.posts] == ["first", "second", "second", "second"]
+    assert "A worker has died" in last.output
+
+
+def test_a_worker_says_what_it_lacks(cli, postgres_url):
+    assert "GREENROOM_DATABASE_URL" in cli("worker").stderr
+    assert "GREENROOM_SECRET_KEY" in cli("worker", env={"GREENROOM_DATABASE_URL": postgres_url}).stderr
