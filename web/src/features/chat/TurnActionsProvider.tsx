@@ -4,7 +4,7 @@ import { useSession } from "../../session";
 import { Button, Dialog, errorMessage, plural, toast } from "../../ui";
 import { useMocks } from "../tests";
 import { isFork, repeatedTurns } from "./forks";
-import { Sending, TurnActions } from "./turnActions";
+import { Busy, TurnActions } from "./turnActions";
 import { useAbilities, useWhyReadOnly } from "./useChatAgent";
 
 type Question = { repeated: Turn[]; answer: (agreed: boolean) => void };
@@ -14,12 +14,17 @@ export function TurnActionsProvider({ conversationId, children }: { conversation
   const record = useConversationValue(conversationId, (conversation) => conversation.record);
   const abilities = useAbilities(record?.agent_id ?? null, record?.mode ?? "agent");
   const mocks = useMocks(record?.agent_id ?? null);
-  const readOnly = useWhyReadOnly(conversationId);
+  const readOnly = !!useWhyReadOnly(conversationId);
   const running = useRunningTurnId(conversationId) !== null;
   const [posting, setPosting] = useState(false);
   const [question, setQuestion] = useState<Question | null>(null);
 
   async function send(parentId: string | null, message: NewTurn): Promise<boolean> {
+    if (posting) return false;
+    if (running) {
+      toast("A reply is still running. Wait for it, or stop it.");
+      return false;
+    }
     const turns = readTurns(conversationId);
     // While the agent's abilities are not known, a session of its own is the sign that it holds the history.
     const forks = abilities?.forks ?? !turns.some((turn) => turn.session);
@@ -46,11 +51,14 @@ export function TurnActionsProvider({ conversationId, children }: { conversation
   useEffect(() => {
     latest.current = send;
   });
-  const actions = useMemo(() => ({ send: (...given: Parameters<typeof send>) => latest.current(...given) }), []);
+  const actions = useMemo(
+    () => ({ readOnly, send: (...given: Parameters<typeof send>) => latest.current(...given) }),
+    [readOnly],
+  );
 
   return (
     <TurnActions value={actions}>
-      <Sending value={readOnly ? "forbidden" : running || posting ? "busy" : "free"}>{children}</Sending>
+      <Busy value={running || posting}>{children}</Busy>
       {question && <ForkWarning {...question} />}
     </TurnActions>
   );

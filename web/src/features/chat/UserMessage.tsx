@@ -2,12 +2,12 @@ import { Check, Pencil, RotateCw, X } from "lucide-react";
 import { memo, use, useState } from "react";
 import { stringifyJson } from "../../api";
 import type { Turn } from "../../live";
-import { Badge, CopyButton, cx, plural } from "../../ui";
+import { Badge, Button, CopyButton, cx, plural } from "../../ui";
 import { SentFiles } from "../attachments";
 import { MessageEditor, type Outgoing } from "../composer";
 import { BranchSwitcher } from "./BranchSwitcher";
 import { clipped } from "./toolText";
-import { again, Sending, SendingButton, TurnActions } from "./turnActions";
+import { again, Busy, TurnActions } from "./turnActions";
 import styles from "./UserMessage.module.css";
 
 const SHOWN_AT_FIRST = 2000;
@@ -33,8 +33,8 @@ export const UserMessage = memo(
           <div className={styles.foot}>
             <div className={styles.actions}>
               {text && <CopyButton text={text} showLabel />}
-              {(text || answers.length === 0) && (
-                <SendingButton
+              {!actions.readOnly && (text || answers.length === 0) && (
+                <Button
                   size="sm"
                   variant="ghost"
                   icon={<Pencil />}
@@ -42,16 +42,18 @@ export const UserMessage = memo(
                   onClick={() => setEditing("yes")}
                 >
                   Edit
-                </SendingButton>
+                </Button>
               )}
-              <SendingButton
-                size="sm"
-                variant="ghost"
-                icon={<RotateCw />}
-                onClick={() => actions.send(turn.parent_id, again(turn))}
-              >
-                Rerun
-              </SendingButton>
+              {!actions.readOnly && (
+                <Button
+                  size="sm"
+                  variant="ghost"
+                  icon={<RotateCw />}
+                  onClick={() => actions.send(turn.parent_id, again(turn))}
+                >
+                  Rerun
+                </Button>
+              )}
             </div>
             {siblings && <BranchSwitcher turn={turn} siblings={siblings} />}
           </div>
@@ -65,7 +67,7 @@ export const UserMessage = memo(
 
 function Editor({ turn, onCancel }: Props & { onCancel: () => void }) {
   const actions = use(TurnActions);
-  const disabled = use(Sending) !== "free";
+  const disabled = use(Busy);
   const save = (message: Outgoing) => actions.send(turn.parent_id, message);
   return <MessageEditor original={turn.input.text} disabled={disabled} onSave={save} onCancel={onCancel} />;
 }

@@ -3,7 +3,7 @@ import { use, useState } from "react";
 import { readJson, type Schemas } from "../../api";
 import type { Turn } from "../../live";
 import { Field, isEnter, Textarea } from "../../ui";
-import { Sending, SendingButton, TurnActions } from "./turnActions";
+import { SendingButton, TurnActions } from "./turnActions";
 import styles from "./Waiting.module.css";
 
 type Answer = Schemas["Answer"];
@@ -36,17 +36,16 @@ function answerOf({ kind, callId: call_id }: Item, { approved, text = "", asErro
 /** The card stands by itself: a pause may come with no reply text at all. */
 export function Waiting({ turn }: { turn: Turn }) {
   const actions = use(TurnActions);
-  const sending = use(Sending);
   const [given, setGiven] = useState<Record<string, Given>>({});
   const items = itemsOf(turn);
-  if (items.length === 0 || sending === "forbidden") return <Asked turn={turn} />;
+  if (items.length === 0 || actions.readOnly) return <Asked turn={turn} />;
 
   const onlyApprovals = items.every((item) => item.kind === "approval");
   const isComplete = (all: typeof given) =>
     items.every(({ key, kind }) => (kind === "approval" ? all[key]?.approved !== undefined : all[key]?.text?.trim()));
 
   function submit(all: typeof given) {
-    if (!isComplete(all) || sending !== "free") return;
+    if (!isComplete(all)) return;
     void actions.send(turn.id, { answers: items.map((item) => answerOf(item, all[item.key] ?? {})) });
   }
 

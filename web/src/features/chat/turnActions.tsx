@@ -3,18 +3,19 @@ import type { NewTurn, Turn } from "../../live";
 import { Button } from "../../ui";
 
 export interface Actions {
+  readOnly: boolean;
   /** Sends a turn after `parentId`, asking first if that repeats earlier messages. False if it was not sent. */
   send(parentId: string | null, message: NewTurn): Promise<boolean>;
 }
 
-export const TurnActions = createContext<Actions>({ send: async () => false });
+export const TurnActions = createContext<Actions>({ readOnly: true, send: async () => false });
 
-/** Apart from the actions, so that a turn's start and end redraw only the buttons. */
-export const Sending = createContext<"free" | "busy" | "forbidden">("forbidden");
+/** Apart from the actions, so that a turn's start and end do not redraw every earlier message. */
+export const Busy = createContext(false);
 
 export function SendingButton({ disabled, ...rest }: ComponentProps<typeof Button>) {
-  const sending = use(Sending);
-  return sending !== "forbidden" && <Button {...rest} disabled={disabled || sending === "busy"} />;
+  const busy = use(Busy);
+  return !use(TurnActions).readOnly && <Button {...rest} disabled={disabled || busy} />;
 }
 
 /** The same message once more. */
