@@ -37,7 +37,7 @@ class History:
             )
             turns.add_ended(self.connection, turn, number)
 
-    def bury(self, count=70):
+    def bury(self, count=125):
         """Newer conversations, enough that only the index can find the older ones."""
         for _ in range(count):
             self.add(new_id(), "zzz")
@@ -74,7 +74,7 @@ def marked(passage):
     return [units[2 * start : 2 * end].decode("utf-16-le") for start, end in passage.highlights]
 
 
-@pytest.mark.parametrize("buried", [0, 70], ids=["recent", "old"])
+@pytest.mark.parametrize("buried", [0, 125], ids=["recent", "old"])
 def test_each_query_finds_its_conversation_and_no_other(past, buried):
     past.add("refund", "I want a Refund for the kettle")
     past.add("cafe", "Meet at the Café in der Straße")
@@ -206,8 +206,8 @@ def test_the_work_of_a_search_does_not_grow_with_the_history(past):
         return len(statements)
 
     past.add("oldest", "kettle")
-    past.bury(70)
+    past.bury()
     small = work()
-    past.bury(400)
+    past.bury(500)
 
     assert work() == small

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeAlias
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, and_, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, tuple_
 
 from greenroom.core.scope import Scope
 from greenroom.core.values import Value
@@ -16,8 +17,9 @@ from greenroom.store.tables.chat import conversations, turns
 from greenroom.store.tables.search import passages
 
 _MOST_PASSAGES = 3
-_FIRST_STRETCH = 60
-_CANDIDATES_PER_CONVERSATION = 8
+_FIRST_STRETCH = 120
+_GROWTH = 4
+_CANDIDATES_PER_CONVERSATION = 5
 _BATCH = 120
 
 #: A conversation's `updated_at` and id, by which the list is ordered.
@@ -54,18 +56,15 @@ def page(
     wanted = _wanted(scope, filters)
     updated_at, _, conversation_id = (cursor or "").partition("_")
     after = (updated_at, conversation_id) if cursor else None
-    found: list[_Place] = []
-    if terms := search_text.terms(filters.query):
-        for batch in _worth_checking(connection, scope, wanted, after, terms):
-            found += _having(connection, batch, terms)
-            if len(found) > size:
-                break
+    terms = search_text.terms(filters.query)
+    if terms:
+        found = list(islice(_matching(connection, scope, wanted, after, terms, size + 1), size + 1))
     else:
         found = _newest(connection, wanted, after, size + 1)
     ids = [conversation_id for _, conversation_id in found[:size]]
     rows = {row.id: row for row in connection.execute(select(conversations).where(conversations.c.id.in_(ids)))}
     shown = _passages(connection, ids, terms) if terms and ids else {}
-    entries = [HistoryEntry.model_validate({**rows[each]._mapping, "passages": shown.get(each, [])}) for each in ids]
+    entries = [HistoryEntry.model_validate({**rows[each]._asdict(), "passages": shown.get(each, [])}) for each in ids]
     return entries, "_".join(found[size - 1]) if len(found) > size else None
 
 
@@ -87,27 +86,36 @@ def _wanted(scope: Scope, filters: Filters) -> ColumnElement[bool]:
 def _newest(connection: Connection, wanted: ColumnElement[bool], after: _Place | None, count: int) -> list[_Place]:
     query = select(*_ORDER).where(wanted).order_by(*(column.desc() for column in _ORDER)).limit(count)
     rows = connection.execute(query.where(tuple_(*_ORDER) < after) if after else query)
-    return [(row.updated_at, row.id) for row in rows]
+    return [(updated_at, conversation_id) for updated_at, conversation_id in rows.all()]
 
 
-def _worth_checking(
-    connection: Connection, scope: Scope, wanted: ColumnElement[bool], after: _Place | None, terms: Sequence[str]
-) -> Iterator[list[_Place]]:
-    """Batches of conversations, newest first, among which are all that match.
+def _matching(
+    connection: Connection,
+    scope: Scope,
+    wanted: ColumnElement[bool],
+    after: _Place | None,
+    terms: Sequence[str],
+    needed: int,
+) -> Iterator[_Place]:
+    """The conversations that have every term, newest first.
 
     Common words fill a page from the newest few conversations, and the index lists all that have a rare one. Neither
     depends on how much history there is. The two take turns with a growing allowance, so the cheaper one decides.
     """
     stretch = _FIRST_STRETCH
     while True:
-        newest = _newest(connection, wanted, after, stretch)
-        yield from _batches(newest)
+        newest, hits = _newest(connection, wanted, after, stretch), 0
+        for place in _having(connection, newest, terms):
+            hits += 1
+            yield place
         if len(newest) < stretch:
             return
-        after, stretch = newest[-1], 3 * stretch
-        most = stretch * _CANDIDATES_PER_CONVERSATION
-        if (named := _named_by_index(connection, scope, wanted, terms, most)) is not None:
-            yield from _batches(sorted((place for place in named if place < after), reverse=True))
+        after, stretch, needed = newest[-1], _GROWTH * stretch, needed - hits
+        if hits * _GROWTH >= needed:  # at this rate the next stretch fills the page
+            continue
+        named = _named_by_index(connection, scope, wanted, terms, stretch * _CANDIDATES_PER_CONVERSATION)
+        if named is not None:
+            yield from _having(connection, sorted((place for place in named if place < after), reverse=True), terms)
             return
 
 
@@ -128,23 +136,19 @@ def _named_by_index(
     # As a column, the filter cannot tempt the planner into walking all the owner's conversations.
     query, listed = select(*_ORDER, wanted.label("wanted")), list(named)
     chunks = (query.where(conversations.c.id.in_(listed[at : at + 500])) for at in range(0, len(listed), 500))
-    return {(row.updated_at, row.id) for chunk in chunks for row in connection.execute(chunk) if row.wanted}
+    return {(at, each) for chunk in chunks for at, each, is_wanted in connection.execute(chunk).all() if is_wanted}
 
 
-def _batches(places: list[_Place]) -> Iterator[list[_Place]]:
-    return (places[start : start + _BATCH] for start in range(0, len(places), _BATCH))
-
-
-def _having(connection: Connection, batch: list[_Place], terms: Sequence[str]) -> list[_Place]:
+def _having(connection: Connection, places: Sequence[_Place], terms: Sequence[str]) -> Iterator[_Place]:
     """Those that have every term, each in any of their passages."""
-    ids = {conversation_id for _, conversation_id in batch}
-    for term in terms:
-        first = select(passages.c.id).where(passages.c.conversation_id == conversations.c.id)
-        first = first.where(search_index.has(connection, term)).limit(1)
-        query = select(conversations.c.id).where(conversations.c.id.in_(ids), first.scalar_subquery().is_not(None))
-        if not (ids := set(connection.scalars(query))):
-            break
-    return [place for place in batch if place[1] in ids]
+    # Not EXISTS, which PostgreSQL may turn into one pass over all passages.
+    any_passage = select(passages.c.id).where(passages.c.conversation_id == conversations.c.id).limit(1)
+    has_all = (any_passage.where(search_index.has(connection, term)).scalar_subquery().is_not(None) for term in terms)
+    query = select(conversations.c.id).where(conversations.c.id.in_(bindparam("ids", expanding=True)), *has_all)
+    for start in range(0, len(places), _BATCH):
+        batch = places[start : start + _BATCH]
+        ids = set(connection.scalars(query, {"ids": [conversation_id for _, conversation_id in batch]}).all())
+        yield from (place for place in batch if place[1] in ids)
 
 
 def _passages(connection: Connection, ids: Sequence[str], terms: Sequence[str]) -> dict[str, list[Passage]]:
@@ -154,16 +158,17 @@ def _passages(connection: Connection, ids: Sequence[str], terms: Sequence[str]) 
         lacking = [
             each
             for each, found in shown.items()
-            if len(found) < _MOST_PASSAGES and not any(term in search_text.fold(passage.text) for passage in found)
+            if len(found) < _MOST_PASSAGES
+            and not any(term in search_text.fold(passage.text.strip("…")) for passage in found)
         ]
         first = select(func.min(passages.c.id)).where(passages.c.conversation_id.in_(lacking))
         first = first.where(search_index.has(connection, term)).group_by(passages.c.conversation_id)
         for row in connection.execute(select(passages).where(passages.c.id.in_(first))).all():
-            text, highlights = search_text.excerpt(row.text, [term, *terms])
+            text, highlights = search_text.excerpt(row.text, term, terms)
             turn_id = row.turn_id or (
                 row.attachment_id and _turn_with(connection, row.conversation_id, row.attachment_id)
             )
-            fields = {**row._mapping, "text": text, "highlights": highlights, "turn_id": turn_id}
+            fields = {**row._asdict(), "text": text, "highlights": highlights, "turn_id": turn_id}
             shown[row.conversation_id].append(Passage.model_validate(fields))
     return shown
 

@@ -45,28 +45,32 @@ def pieces(text: str) -> Iterator[str]:
         yield text[start : start + _PIECE_CHARS + _LONGEST_TERM]
 
 
-def excerpt(text: str, wanted: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
-    """The stretch around the first of `wanted` that is there, and all matches within it in UTF-16 offsets."""
-    first = next((spans[0] for term in wanted if (spans := _matches(text, [term]))), (0, 0))
-    start = max(0, first[0] - _BEFORE)
-    if start and (space := text.find(" ", start, first[0])) >= 0:
+def excerpt(text: str, term: str, wanted: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
+    """The stretch around `term`, and where each of `wanted` is within it, in UTF-16 offsets."""
+    [(first, _), *_] = _matches(text, [term]) or [(0, 0)]
+    start = max(0, first - _BEFORE)
+    if start and (space := text.find(" ", start, first)) >= 0:
         start = space + 1
-    end = max(start + _SHOWN, first[1])
-    shown = f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"
+    stretch, lead = text[start : start + _SHOWN], "…" if start else ""
 
     def offset(index: int) -> int:
-        return len(shown[:index].encode("utf-16-le")) // 2
+        return len(lead) + len(stretch[:index].encode("utf-16-le")) // 2
 
-    return shown, [(offset(begin), offset(stop)) for begin, stop in _matches(shown, wanted)]
+    highlights = [(offset(begin), offset(end)) for begin, end in _matches(stretch, wanted)]
+    return f"{lead}{stretch}{'…' if start + _SHOWN < len(text) else ''}", highlights
 
 
 def _matches(text: str, wanted: Sequence[str]) -> list[tuple[int, int]]:
     """In order, with those that overlap joined."""
     folded = fold(text)
     origin = range(len(text)) if text.isascii() else [i for i, c in enumerate(text) for _ in _FOLDS[ord(c)]]
-    found = sorted(match.span() for term in wanted for match in re.finditer(re.escape(term), folded))
+    found = []
+    for term in wanted:
+        at = -len(term)
+        while (at := folded.find(term, at + len(term))) >= 0:
+            found.append((origin[at], origin[at + len(term) - 1] + 1))
     joined: list[tuple[int, int]] = []
-    for start, end in ((origin[begin], origin[stop - 1] + 1) for begin, stop in found):
+    for start, end in sorted(found):
         if joined and start <= joined[-1][1]:
             joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
         else:
