@@ -89,11 +89,12 @@ class AsyncChat(_Chat):
     """One conversation with an agent. Use it in `async with`."""
 
     async def __aenter__(self) -> Self:
-        self._stack = AsyncExitStack()
+        self._stack, self._closed = AsyncExitStack(), False
         self._open = await self._stack.enter_async_context(self._opened())
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._closed = True
         await self._stack.aclose()
 
     async def send(self, text: str | None = None, **options: Unpack[SendOptions]) -> Turn:
@@ -118,11 +119,12 @@ class Chat(_Chat):
     _portal: Portal
 
     def __enter__(self) -> Self:
-        self._stack = ExitStack()
+        self._stack, self._closed = ExitStack(), False
         self._portal, self._open = self._stack.enter_context(entered(self._opened))
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closed = True
         self._stack.close()
 
     def send(self, text: str | None = None, **options: Unpack[SendOptions]) -> Turn:

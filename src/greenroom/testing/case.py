@@ -132,7 +132,7 @@ def _step(document: YamlDocument, index: int) -> Step:
         return document.validate(step_type, (*at, name))
     except InputError as error:
         # The line says which step it is.
-        raise InputError(str(error).replace(f": steps.{index}.{name}", f": {name}", 1)) from None
+        raise InputError(str(error).replace(f" steps.{index}.{name}", f" {name}", 1)) from None
 
 
 def _spell_out(document: YamlDocument, at: Location, step_type: type[Step]) -> None:
@@ -141,7 +141,9 @@ def _spell_out(document: YamlDocument, at: Location, step_type: type[Step]) -> N
     if step_type is SendUserMessage and isinstance(value, dict | list) and not _names_a_message(value):
         raise document.error(at, "a message that starts with { or [ needs quotes. To send JSON, use json_input.")
     field = step_type.list_shorthand if isinstance(value, list) else step_type.shorthand
-    if isinstance(value, dict) or field is None or (document.typed.get(at) == "" and not step_type.needs):
+    if document.typed.get(at) == "" and not step_type.needs:
+        document.value(at[:-1])[at[-1]] = value = {}
+    if isinstance(value, dict) or field is None:
         return
     document.value(at[:-1])[at[-1]] = {field: document.typed.pop(at, value)}
     if isinstance(value, list):

@@ -20,7 +20,7 @@ from greenroom.testing.steps import STEP_TYPES
 def outline_of(case: Case) -> Outline:
     data = case.document.data
     steps = [
-        StepOutline(kind=step.kind, fields=next(iter(written.values())), origin=index)
+        StepOutline(kind=step.kind, fields=next(iter(written.values())) or {}, origin=index)
         for index, (step, written) in enumerate(zip(case.steps, data["steps"], strict=True))
     ]
     return Outline(name=data.get("name") or "", agent=data.get("agent") or "", mocks=data.get("mocks", {}), steps=steps)

@@ -33,6 +33,7 @@ def _unless_left_out(**fields: Json) -> JsonObject:
 
 class Expectations:
     _open: Dialogue | None = None
+    _closed = False
 
     @property
     def turns(self) -> Sequence[Turn]:
@@ -99,7 +100,7 @@ class Expectations:
         require(self._dialogue(with_turn=True).check(validated(step, fields, step.kind)))
 
     def _dialogue(self, *, with_turn: bool = False) -> Dialogue:
-        if self._open is None:
+        if self._open is None or self._closed:
             raise InputError("The chat is not open. Use it in a `with` block, or an AsyncChat in `async with`.")
         if with_turn and not self._open.turns:
             raise InputError("There is no turn to check yet. Send a message first.")

@@ -81,7 +81,7 @@ class SendUserMessage(Step):
     text: Text = ""
     json_input: Json = Field(default=None, description="Sent as JSON input, in place of text.")
     plain: bool = Field(default=False, description="Sends text that is a JSON object as text, not as JSON input.")
-    files: list[str | InlineFile] = Field(default_factory=list, description="Paths start at the test's folder.")
+    files: list[InlineFile | str] = Field(default_factory=list, description="Paths start at the test's folder.")
     mocks: Mocks = Field(default_factory=dict, description="For this turn, over the test's own.")
 
     @model_validator(mode="after")

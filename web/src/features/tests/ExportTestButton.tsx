@@ -41,7 +41,7 @@ function WholeConversation({ conversationId, onExport }: { conversationId: strin
     <Tooltip content={LABEL}>
       <Button aria-label={LABEL} icon={<FlaskConical />} disabled={!ready} onClick={run} className={styles.button}>
         <span className={styles.long}>{LABEL}</span>
-        <span className={styles.short}>Export test</span>
+        <span className={styles.short}>Export</span>
       </Button>
     </Tooltip>
   );
