@@ -12,7 +12,7 @@ from greenroom.core.agent import Agent, Target
 from greenroom.core.errors import InputError, NotFoundError
 from greenroom.core.scope import Scope
 from greenroom.core.turn import ToolCall, Turn
-from greenroom.core.values import Json, JsonObject, Value, new_conversation_id
+from greenroom.core.values import Json, JsonObject, Received, Value, new_conversation_id
 from greenroom.engine.plan import NewMessage, plan_turn
 from greenroom.protocols import detection
 from greenroom.server.auth import Member
@@ -41,12 +41,12 @@ class Envelope(Value, Generic[T]):
     errors: list[str] = Field(default_factory=list)
 
 
-class HistoryMessage(Value):
+class HistoryMessage(Received):
     role: Literal["user", "assistant", "system"]
     content: str
 
 
-class PlaygroundMessage(Value):
+class PlaygroundMessage(Received):
     agent_id: str = Field(description="The agent's id or name.")
     message: str
     model_override: str | None = None
@@ -73,7 +73,7 @@ class PlaygroundReply(Value):
     conversation_id: str
 
 
-class Invocation(Value):
+class Invocation(Received):
     input: str
     session_id: str | None = None
     endpoint_url: str | None = Field(default=None, description="At another origin it gets no stored credential.")

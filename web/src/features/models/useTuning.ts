@@ -34,9 +34,10 @@ export function useTuning() {
       await changeConversation(id, { overrides: next });
       setUnsaved((shown) => (shown?.overrides === next ? null : shown));
     };
-    if (!conversationId) session.setOverrides(next);
+    const open = session.conversationId;
+    if (!open) session.setOverrides(next);
     // A new chat is stored at its first edit, so that a reload loses nothing.
-    saving.mutate(conversationId ? save(conversationId) : session.ensureConversation().then(save));
+    saving.mutate(open ? save(open) : session.ensureConversation().then(save));
   }
 
   return { overrides, change, current: () => latest.current, error: saving.error, readOnly: record?.mine === false };

@@ -1,0 +1,116 @@
+import threading
+
+from playwright.sync_api import expect
+
+from tests.support.accessibility import assert_accessible
+from tests.support.browser import send
+from tests.support.fake_agent import END, HANG, Play, calls, delta, says, sse, whole
+
+
+def column(page, number):
+    return page.get_by_role("region", name=f"Column {number}")
+
+
+def compare(page, names):
+    page.get_by_role("button", name="Compare", exact=True).click()
+    for number, name in enumerate(names, 1):
+        if number > 2:
+            page.get_by_role("button", name="Add column").click()
+        column(page, number).get_by_role("combobox", name="Agent").select_option(label=name)
+
+
+def test_four_columns_stream_at_once_in_each_of_two_tabs(fake_agent, server, open_page):
+    release = threading.Event()
+    model = fake_agent(lambda request: says(f"{request.json['model']} begins", release, " and ends."))
+    names = ["one", "two", "three", "four"]
+    for name in names:
+        server.add_agent(name, url=model.url, protocol="openai", model=name)
+    first = open_page(server, "/?agent=one")
+    # The same browser context, where six connections to a host are all that both tabs have.
+    second = first.context.new_page()
+    second.goto(f"{server.url}/?agent=one")
+
+    for tab in (first, second):
+        compare(tab, names)
+        expect(tab.get_by_role("button", name="Add column")).to_be_disabled()
+        send(tab, "Go")
+    for tab in (first, second):
+        expect(tab.locator("article[data-status=running]")).to_contain_text([f"{name} begins" for name in names])
+    assert_accessible(second)
+    release.set()
+
+    for tab in (first, second):
+        expect(tab.locator("article[data-status=completed]")).to_contain_text(["begins and ends."] * 4)
+    assert len(model.posts) == len(server.get("/conversations")["items"]) == 8
+
+
+def test_a_failing_or_slow_column_holds_up_no_other(fake_agent, server, open_page):
+    release = threading.Event()
+    models = {
+        "quick": fake_agent(says("First."), says("Second.")),
+        "failing": fake_agent(whole({"detail": "boom"}, 500)),
+        "slow": fake_agent(says(release, "Late first."), says("Late second.")),
+        "stuck": fake_agent(says("Half", HANG)),
+    }
+    for name, model in models.items():
+        server.add_agent(name, url=model.url, protocol="openai", model="m")
+    page = open_page(server, "/?agent=quick")
+    compare(page, list(models))
+
+    send(page, "One")
+    expect(column(page, 1)).to_contain_text("First.")
+    expect(column(page, 2)).to_contain_text("boom")
+    send(page, "Two")
+    expect(column(page, 1)).to_contain_text("Second.")
+    expect(column(page, 3)).to_contain_text("1 message waiting")
+    assert_accessible(page)
+
+    column(page, 4).get_by_role("button", name="Stop this column").click()
+    expect(column(page, 4).locator("article[data-status=cancelled]")).to_contain_text("Half")
+    release.set()
+    expect(column(page, 3)).to_contain_text("Late second.")
+    assert [len(model.posts) for model in models.values()] == [2, 2, 2, 1]
+    assert [message["content"] for message in models["slow"].posts[1].json["messages"]] == ["One", "Late first.", "Two"]
+
+
+def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_agent, server, open_page):
+    def answer(request):
+        messages = request.json["messages"]
+        is_fixed = "Spell" in messages[0]["content"]
+        usage = sse(
+            {"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.03 if is_fixed else 0.01}}
+        )
+        call = calls(("get_weather", {"city": "Paris" if is_fixed else "Pariss"})).chunks[0]
+        return Play([delta(f"I will look {'it up' if is_fixed else 'around'} now."), call, usage, END])
+
+    model = fake_agent(answer)
+    agent = server.add_agent(url=model.url, protocol="openai", model="fake-model", system_prompt="Be brief.")
+    conversation = server.conversation(agent, mode="model")
+    server.say(conversation, "Weather in Paris?")
+    page = open_page(server, f"/?chat={conversation}")
+    page.get_by_role("log").get_by_role("button", name="Compare").click()
+    second = column(page, 2)
+
+    second.get_by_role("button", name="Prompt and parameters").click()
+    page.get_by_label("System prompt").fill("Spell cities right.")
+    assert_accessible(page)
+    page.keyboard.press("Escape")
+    second.get_by_role("button", name="Send the same message").click()
+
+    expect(second.get_by_role("button", name="Tool calls differ")).to_be_visible()
+    expect(second).to_contain_text("$0.03 +$0.02")
+    expect(column(page, 1)).to_contain_text("$0.01 cheapest")
+    page.reload()
+    expect(second).to_contain_text("Spell cities right.")
+    assert_accessible(page)
+
+    second.get_by_role("button", name="Export Session as Test Case").click()
+    expect(page.get_by_role("dialog")).to_contain_text("get_weather")
+    page.keyboard.press("Escape")
+    second.get_by_role("button", name="Text differs").click()
+    expect(page.locator("table mark")).to_have_text(["Pariss", "around", "Paris", "it up"])
+    page.get_by_role("button", name="Inspect", exact=True).last.click()
+    page.get_by_role("treeitem", name="fake-model, model").click()
+    expect(page.get_by_role("list", name="Sent to the model")).to_contain_text("Spell cities right.")
+    assert_accessible(page)
+    assert len(model.posts) == 2
