@@ -40,6 +40,7 @@ def test_a_prompt_is_tuned_rerun_compared_and_saved_back(project, fake_agent, st
     page.get_by_role("combobox", name="Model").select_option("large")
     page.get_by_role("tab", name="Parameters").click()
     page.get_by_label("Temperature").fill("0.3")
+    expect(page.get_by_label("All parameters")).to_have_value('{\n  "temperature": 0.3\n}')
     page.get_by_label("All parameters").fill('{"seed": ')
     expect(page.get_by_text("Invalid JSON format")).to_be_visible()
     assert_accessible(page)
@@ -77,13 +78,15 @@ def test_a_model_step_opens_in_model_mode_with_its_exact_messages(fake_agent, se
     server.say(conversation, "Weather in Paris?", mocks={"get_weather": {"error": "unknown city"}})
 
     def open_step(index):
-        page.get_by_role("treeitem", name=re.compile("small, model")).nth(index).click()
+        page.get_by_role("treeitem", name=re.compile("^small")).nth(index).click()
         page.get_by_role("button", name="Open in Model mode").click()
 
     page = open_page(server, f"/?chat={conversation}")
     open_step(1)
     expect(page.get_by_label("Message 3: tool")).to_have_value("unknown city")
     assert_accessible(page)
+    page.get_by_role("button", name='get_weather({"city": "Pariss"})').click()
+    expect(page.get_by_label("Message 2: assistant")).to_have_value(re.compile('"id": "call_0"'))
     page.get_by_role("button", name="Run", exact=True).click()
     expect(replies(page)).to_contain_text("No such city.")
     assert model.posts[2].json == model.posts[1].json

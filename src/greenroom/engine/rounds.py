@@ -65,9 +65,13 @@ class Rounds:
         if not self._abilities.declares_tools:
             self._reply.log("This protocol takes no tools from the client, so the MCP servers serve Model mode only.")
             return
+        # Starting a server takes seconds, which must not pass for the model's.
+        step = self._reply.start_step("other", "List MCP tools", request={"servers": list(self._agent.mcp)})
         with self._outlet.not_waiting():
             opening = open_toolbox(plan.target, self._services, plan.turn.conversation_id, self._hide)
             toolbox = await stack.enter_async_context(opening)
+        failures = " ".join(map(str, toolbox.failures.values()))
+        self._reply.end_step(step, response={"tools": list(toolbox.tools)}, error=failures or None)
         skipped = skipped_servers(plan.history, plan.input.answers)
         self._real = RealCalls(toolbox, self._reply, self._agent.tools, skipped)
         # Calls that wait for an answer get their own pause, which keeps them open.

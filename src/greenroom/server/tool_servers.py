@@ -88,13 +88,13 @@ class ToolServers:
     async def _authorization(
         self, url: str, failure: ToolServerError | None
     ) -> Literal["authorized", "not_authorized"] | None:
-        # Some servers list their tools to anyone, and refuse only a call.
-        if isinstance(failure, NotAuthorizedError) or await self._authorizer.challenge(url):
-            return "not_authorized"
         try:
+            # Some servers list their tools to anyone, and refuse only a call.
+            if isinstance(failure, NotAuthorizedError) or await self._authorizer.challenge(url):
+                return "not_authorized"
             return "authorized" if await self._authorizer.has_tokens(url) else None
-        except ToolServerError:
-            return None
+        except ToolServerError as error:
+            raise TurnError("storage", str(error)) from error
 
     @property
     def _authorizer(self) -> "Authorizer":

@@ -118,7 +118,8 @@ def find_provider(provider_id: str, gateway: Gateway | None, scope: Scope, store
         return (value or "").strip() or None
 
     text = stored_secret(saved_name(provider_id))
-    saved: dict[str, str] = jsontext.loads(text) if text else {}
+    stored = jsontext.parse_or_text(text) if text else {}
+    saved: dict[str, str] = stored if isinstance(stored, dict) else {"key": text or ""}  # from `greenroom secret set`
     own_url = _address(preset, variable(preset.url_variable) or preset.url)
     url = _address(preset, saved.get("url")) or own_url
     if key := saved.get("key"):

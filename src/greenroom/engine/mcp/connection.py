@@ -45,6 +45,7 @@ class Connection:
         self._link: _Link | None = None
         self._ending: set[asyncio.Task[None]] = set()
         self._status: int | None = None
+        self._refused_token = ""
 
     async def list_tools(self) -> list[ToolDefinition]:
         """Raises ToolServerError. Listing changes nothing, so a link that has gone stale is tried afresh."""
@@ -126,14 +127,16 @@ class Connection:
     def _observe(self, request: httpx2.Request, status: int) -> None:
         if request.method == "POST":
             self._status = status
-        if header := request.headers.get("authorization"):
-            self.tokens.add(credentials.without_scheme(header))
+        if token := credentials.without_scheme(request.headers.get("authorization", "")):
+            self.tokens.add(token)
+        if status in (401, 403):
+            self._refused_token = token
 
     async def _failure(self, error: BaseException, link: "_Link") -> ToolServerError:
         server, who = self.server, f'The MCP server "{self.name}"'
         if isinstance(error, AuthorizationRequiredError) and server.url:
             if error.challenge:
-                await self._authorizer.remember(server.url, error.challenge)
+                await self._authorizer.remember(server.url, error.challenge, self._refused_token)
             return NotAuthorizedError(f"{who} is not authorized.")
         if isinstance(error, OAuthError):
             return ToolServerError(f"{who} could not be authorized. {oauth.explain(error)}")

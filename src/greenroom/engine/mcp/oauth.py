@@ -54,8 +54,7 @@ class Authorizer:
     async def finish(self, callback_url: str) -> None:
         with _explained():
             user = self._access.user
-            result = await self._app.finish_authorization(callback_url, user_id=user, session_id=user)
-        await self.remember(result.server_url, None)
+            await self._app.finish_authorization(callback_url, user_id=user, session_id=user)
 
     async def revoke(self, url: str) -> bool:
         """Forgets the tokens, and tells whether the authorization server revoked them too."""
@@ -63,18 +62,28 @@ class Authorizer:
             return await self.auth(url).delete_tokens()
 
     async def challenge(self, url: str) -> Challenge | None:
-        """The refusal that still stands. It names the scopes to ask for, so it is never taken from the browser."""
+        """The refusal of the token that is held now. It names scopes to ask for, so it never comes from the browser."""
         text = await self._access.tokens.get(self._challenge_key(url)) if self._access.tokens else None
-        return Challenge.model_validate_json(text) if text else None
+        if text is None:
+            return None
+        refused, _, challenge = text.partition(" ")
+        with _explained():
+            held = await self.auth(url).get_tokens()
+        still_stands = held is None or _digest(held.access_token) == refused
+        return Challenge.model_validate_json(challenge) if still_stands else None
 
-    async def remember(self, url: str, challenge: Challenge | None) -> None:
+    async def remember(self, url: str, challenge: Challenge, refused_token: str) -> None:
         if tokens := self._access.tokens:
-            key, text = self._challenge_key(url), challenge.model_dump_json() if challenge else None
+            key, text = self._challenge_key(url), f"{_digest(refused_token)} {challenge.model_dump_json()}"
             if (before := await tokens.get(key)) != text:
                 await tokens.swap(key, before, text, _CHALLENGE_TTL_S)
 
     def _challenge_key(self, url: str) -> str:
-        return f"challenge/{hashlib.sha256(f'{self._access.runner} {url}'.encode()).hexdigest()}"
+        return f"challenge/{_digest(f'{self._access.runner} {url}')}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class _SdkStore:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from greenroom.core import addresses, jsontext
 from greenroom.core.errors import InputError, NotFoundError, TurnError
 from greenroom.core.prompts.reading import Prompt, read_prompt
-from greenroom.core.redaction import Redactor
+from greenroom.core.redaction import MASK, Redactor
 from greenroom.core.scope import Scope
 from greenroom.core.values import Json, Setting, Value
 from greenroom.server.auth import Caller, Member
@@ -58,7 +58,7 @@ def _record(connection: Connection, context: Context, scope: Scope, provider_id:
     return ProviderRecord(
         id=provider_id,
         label=preset.label,
-        url=provider.url and Redactor(provider.secrets).text(addresses.display(provider.url)),
+        url=provider.url and Redactor(provider.secrets).url(provider.url),
         model=provider.model,
         key_source=provider.key_source,
         key_variable=provider.key_variable or next(iter(preset.key_variables), None),
@@ -89,6 +89,8 @@ async def set_provider(provider_id: str, new: ProviderSettings, caller: Member, 
     """For the whole team. The key is stored encrypted, and goes only to this address."""
     _check_changeable(context, provider_id)
     url = addresses.normalise(new.url) if new.url and new.url.strip() else None
+    if url and MASK.search(url):
+        raise InputError("The address holds a masked secret that cannot be carried over. Type it again.")
     key = (new.api_key or "").strip()
     if not (key.isascii() and key.isprintable()):
         raise InputError("The key has a line break or another character that HTTP forbids. Paste it again.")

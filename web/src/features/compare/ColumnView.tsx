@@ -48,7 +48,10 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
     <section aria-label={`Column ${number}`} className={styles.column}>
       <Head column={column} canRemove={canRemove} onChanged={delivery.retry} />
       {conversationId && latest ? (
-        <ConversationLog conversationId={conversationId} top={<ToolAuthorizations conversationId={conversationId} agentId={column.agentId} />} />
+        <ConversationLog
+          conversationId={conversationId}
+          top={<ToolAuthorizations conversationId={conversationId} agentId={column.agentId} />}
+        />
       ) : (
         <Empty action={catchUp}>Choose what this column tries: an agent, a model or a prompt.</Empty>
       )}

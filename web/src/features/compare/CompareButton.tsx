@@ -1,7 +1,8 @@
-import { Columns2 } from "lucide-react";
+import { GitCompareArrows } from "lucide-react";
 import { api, type Schemas } from "../../api";
 import { type Overrides, useCommands, useSession } from "../../session";
-import { errorMessage, IconButton, toast } from "../../ui";
+import { Button, errorMessage, toast } from "../../ui";
+import styles from "./CompareButton.module.css";
 import { MOST_COLUMNS, newColumn, useComparison } from "./columns";
 
 type Props = { conversationId?: string | null; turnId?: string };
@@ -41,13 +42,17 @@ export function CompareButton({ conversationId, turnId }: Props) {
   return (
     <>
       {!turnId && <PaletteEntry label={comparing ? "Close the comparison" : "Compare side by side"} run={toggle} />}
-      <IconButton
-        label="Compare"
+      <Button
+        variant="ghost"
         size={turnId ? "sm" : "md"}
+        aria-label="Compare"
+        title="Compare side by side"
         aria-pressed={turnId ? undefined : comparing}
-        icon={<Columns2 />}
+        icon={<GitCompareArrows />}
         onClick={toggle}
-      />
+      >
+        <span className={turnId ? styles.onReply : styles.inHeader}>Compare</span>
+      </Button>
     </>
   );
 }

@@ -1,8 +1,9 @@
 import { X } from "lucide-react";
+import { useState } from "react";
 import { type JsonObject, stringifyJson } from "../../api";
 import { Field, IconButton, jsonError, Textarea } from "../../ui";
 import styles from "./Models.module.css";
-import { parsed } from "./settings";
+import { gist, parsed } from "./settings";
 import { useDraft } from "./useDraft";
 
 type Props = { messages: JsonObject[]; onChange: (messages: JsonObject[]) => void };
@@ -31,6 +32,7 @@ function Message({ number, message, onChange }: MessageProps) {
     (typed) => onChange(text === null ? parsed(typed, message) : { ...message, content: typed }),
     problem,
   );
+  const [open, setOpen] = useState(false);
   const label = (
     <>
       <span className="visually-hidden">Message {number}: </span>
@@ -39,9 +41,24 @@ function Message({ number, message, onChange }: MessageProps) {
   );
   return (
     <div className={styles.message}>
-      <Field label={label} error={problem?.(draft.value)}>
-        <Textarea rows={1} mono={text === null || message.role === "tool"} className={styles.growing} {...draft} />
-      </Field>
+      {text === null && !open ? (
+        <div className={styles.labelled}>
+          <span>{label}</span>
+          <button type="button" className={styles.folded} title="Edit as JSON" onClick={() => setOpen(true)}>
+            {gist(message)}
+          </button>
+        </div>
+      ) : (
+        <Field label={label} error={problem?.(draft.value)} className={styles.labelled}>
+          <Textarea
+            rows={1}
+            mono={text === null || message.role === "tool"}
+            autoFocus={open}
+            className={styles.growing}
+            {...draft}
+          />
+        </Field>
+      )}
       <IconButton label={`Remove message ${number}`} size="sm" icon={<X />} onClick={() => onChange(null)} />
     </div>
   );

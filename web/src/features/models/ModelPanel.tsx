@@ -3,7 +3,7 @@ import { ChevronDown, ChevronUp, Play } from "lucide-react";
 import { useEffect } from "react";
 import { branchThrough, sendTurn, useConversationValue } from "../../live";
 import { useSession } from "../../session";
-import { Button, Failure, IconButton, toast, useRemembered } from "../../ui";
+import { Button, cx, Failure, IconButton, toast, useRemembered } from "../../ui";
 import { type Agent, useAgent, useChangeAgent } from "../agents";
 import { useRole } from "../team";
 import { useMocks } from "../tests";
@@ -52,7 +52,7 @@ function Panel({ agent }: { agent: Agent }) {
     </div>
   );
   return (
-    <section aria-label="Model mode" className={styles.panel}>
+    <section aria-label="Model mode" className={cx(styles.panel, run.label === "Run" && styles.unsent)}>
       <fieldset className={styles.inside} disabled={tuning.readOnly || isViewer}>
         <ModelChoice {...editor}>
           <div className={styles.actions}>

@@ -45,3 +45,13 @@ export function splitForRun(messages: JsonObject[]): { earlier: JsonObject[]; te
   if (!isPlain || typeof last.content !== "string" || !last.content.trim()) return { earlier: messages, text: "" };
   return { earlier: messages.slice(0, -1), text: last.content };
 }
+
+/** A message that is more than text, in one line. */
+export function gist(value: unknown): string {
+  if (Array.isArray(value)) return value.map(gist).filter(Boolean).join("  ");
+  if (!isJsonObject(value)) return typeof value === "string" ? value : "";
+  const call = isJsonObject(value.function) ? value.function : value;
+  const given = call.arguments ?? call.input;
+  if (given !== undefined) return `${call.name}(${typeof given === "string" ? given : stringifyJson(given)})`;
+  return gist([value.text, value.content, value.output, value.tool_calls]) || `[${value.type ?? "empty"}]`;
+}
