@@ -83,8 +83,8 @@ def grow(database: Database, corpus: Corpus, have: int, want: int) -> None:
             search_index.add(connection, shelf, passages)
         if not database.is_sqlite:
             connection.exec_driver_sql("SET LOCAL maintenance_work_mem = '512MB'")
-            connection.exec_driver_sql(INDEX_DDL["postgresql"][-1])
-            connection.exec_driver_sql("ANALYZE")
+            for statement in (*INDEX_DDL["postgresql"][1:], "ANALYZE"):
+                connection.exec_driver_sql(statement)
 
 
 def p95_ms(database: Database, queries: Sequence[str]) -> float:
