@@ -8,7 +8,6 @@ from greenroom.core.limits import Limits
 from greenroom.core.values import Json, timestamp
 from greenroom.protocols import loose
 
-DEFAULT_USER = "user"
 MOST_LISTED = 50
 _LATEST_SECOND = 10**11
 

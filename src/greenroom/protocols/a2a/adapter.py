@@ -1,4 +1,5 @@
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -83,7 +84,7 @@ class A2aAdapter(Adapter):
             with held.expiry(session.get("id", ""), "task not found"):
                 await _send(client, params, decoder, streams)
             if not (decoder.finished or decoder.has_message):
-                await _poll(client, decoder)
+                await _poll(client, decoder, self.agent.limits.idle_timeout_s)
         decoder.finish()
 
     async def _card(self) -> tuple[JsonObject, str]:
@@ -118,7 +119,7 @@ async def _send(client: Client, params: JsonObject, decoder: TaskDecoder, stream
         async with client.open("stream" if streams else "send", params) as response:
             async for _, frame in json_frames(response):
                 decoder.feed(frame, may_be_stale=True)
-                if decoder.finished:
+                if decoder.finished or decoder.stream_is_over:
                     return
     except TurnError as error:
         # The task outlives its stream, so polling may still bring the rest.
@@ -126,8 +127,9 @@ async def _send(client: Client, params: JsonObject, decoder: TaskDecoder, stream
             raise
 
 
-async def _poll(client: Client, decoder: TaskDecoder) -> None:
-    seconds = _FIRST_POLL_S
+async def _poll(client: Client, decoder: TaskDecoder, patience_s: float) -> None:
+    """Each answer restarts the engine's idle clock, so the wait for a real change is timed here."""
+    seconds, last_task, changed_at = _FIRST_POLL_S, None, time.monotonic()
     while not decoder.finished:
         await asyncio.sleep(seconds)
         seconds = min(seconds * 1.5, _SLOWEST_POLL_S)
@@ -137,6 +139,16 @@ async def _poll(client: Client, decoder: TaskDecoder) -> None:
             raise cut_short() from error
         task = nested.object_at(answer.get("result", answer))
         state = loose.string(nested.object_at(task, "status").get("state")).lower()
-        if "id" not in task or not state or state.endswith(("unknown", "unspecified")):
+        if not loose.string(task.get("id")) or not state or state.endswith(("unknown", "unspecified")):
             raise cut_short()
-        decoder.feed(task)
+        if task != last_task:
+            last_task, changed_at = task, time.monotonic()
+            decoder.feed(task)
+        elif time.monotonic() - changed_at > patience_s:
+            with suppress(TurnError):
+                await client.about_task("cancel", task["id"])
+            raise TurnError(
+                "timeout",
+                f"No answer in time: the task did not change for {patience_s:g} s. Its reply so far is kept. "
+                "To wait longer, raise limits.idle_timeout_s.",
+            )

@@ -81,5 +81,7 @@ class AnswerText:
 
 
 def _reads_on(said: str, text: str) -> bool:
-    """A note of its own starts with a capital and has no space at its edges; a model's token seldom does both."""
-    return said[-1].isspace() or not text[0].isupper() or (len(said.split()) == 1 and said[-1].isupper())
+    """A model's tokens meet at a space or within a word. A note of its own is a capitalised word, or several."""
+    if said[-1].isspace() or text[0].isspace() or text[0] in ".,;:!?":
+        return True
+    return not text[0].isupper() and (" " not in said or " " not in text)

@@ -2,7 +2,7 @@
 
 import ipaddress
 from dataclasses import dataclass
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import SplitResult, urljoin, urlsplit
 
 from greenroom.core import addresses
 from greenroom.core.errors import TurnError
@@ -95,10 +95,17 @@ def _believable(advertised: str, card_url: str) -> tuple[str, ...]:
     same_origin = addresses.origin(advertised) == addresses.origin(card_url)
     paths = [there.path] if same_origin or there.path.startswith(prefix) else [prefix + there.path, there.path]
     urls = [here._replace(path=path, query=there.query).geturl() for path in paths]
-    # A remote card must never send a message to this machine.
-    if not same_origin and (not addresses.is_loopback(host) or addresses.is_loopback(here.hostname or "")):
+    if not same_origin and _may_follow(here, there):
         urls.append(advertised)
     return tuple(urls)
+
+
+def _may_follow(card: SplitResult, advertised: SplitResult) -> bool:
+    """A card must not lead a message out of TLS, nor from a remote host into this machine or its network."""
+    here, there = card.hostname or "", advertised.hostname or ""
+    if card.scheme == "https" and advertised.scheme != "https":
+        return False
+    return here == there or addresses.is_loopback(here) or (_is_inside(here) and not addresses.is_loopback(there))
 
 
 def _is_inside(host: str) -> bool:

@@ -27,6 +27,7 @@ class TaskDecoder:
     def __init__(self, reply: Reply, resumed_task: str | None = None, old_artifacts: Collection[str] = ()) -> None:
         self.task_id = resumed_task
         self.finished = False
+        self.stream_is_over = False
         #: An agent may answer with messages alone, and then only the end of the stream ends the reply.
         self.has_message = False
         self._reply = reply
@@ -53,6 +54,7 @@ class TaskDecoder:
             self._reply.session(id=context_id)
         if "status" in result or "artifact" in result:
             self.task_id = nested.identifier(result.get("taskId") or result.get("id")) or self.task_id
+        self.stream_is_over = bool(result.get("final"))
         if is_task:
             self._task(result, may_be_stale and self._is_resumed and not self._state)
         elif "status" in result:
@@ -87,9 +89,9 @@ class TaskDecoder:
         for message in history[start:]:
             if message != status.get("message") and self._is_new(message, is_snapshot=True):
                 self._progress(message)
-        for artifact in map(nested.camel_keys, loose.objects(task.get("artifacts"))):
+        for index, artifact in enumerate(map(nested.camel_keys, loose.objects(task.get("artifacts")))):
             if nested.identifier(artifact.get("artifactId")) not in self._old_artifacts:
-                self._artifact(artifact, append=False)
+                self._artifact({"index": index, **artifact}, append=False)
         # A task's metadata is that of its events merged, so it has only their last count.
         usage = gemini_usage(nested.object_at(task, "metadata", "adk_usage_metadata"))
         if usage and not self._has_event_usage and _state_of(status) not in ("submitted", "working"):
@@ -97,7 +99,7 @@ class TaskDecoder:
         self._status(status, task, is_snapshot=True)
 
     def _artifact(self, artifact: JsonObject, *, append: bool) -> None:
-        artifact_id = nested.identifier(artifact.get("artifactId") or artifact.get("name") or artifact.get("index"))
+        artifact_id = nested.identifier(artifact.get("artifactId") or artifact.get("index") or 0)
         self._artifacts.add(artifact_id)
         key, content = f"artifact {artifact_id}", content_of(artifact)
         if append:

@@ -18,6 +18,8 @@ from greenroom.protocols.adk.decoder import EventDecoder, write_file
 from greenroom.protocols.json_frames import json_frames
 from greenroom.protocols.options import FileOptions, with_file_types
 
+#: The one that ADK's developer UI uses.
+_DEFAULT_USER = "user"
 # People paste the address of the developer UI, or of a route.
 _OWN_ROUTE = re.compile(r"(/(dev-ui|docs|list-apps|run|run_sse)|/apps/(?P<app>[^/]+)(/users/.*)?)?/*$")
 
@@ -103,7 +105,7 @@ class AdkAdapter(Adapter):
         address = urlsplit(self.url)
         route = _OWN_ROUTE.search(address.path)
         named = self.agent.app or parse_qs(address.query).get("app", [""])[0] or unquote((route and route["app"]) or "")
-        return {"app": named or held.only_app(await self._apps(), "app"), "user": self.agent.user or held.DEFAULT_USER}
+        return {"app": named or held.only_app(await self._apps(), "app"), "user": self.agent.user or _DEFAULT_USER}
 
     async def _read(self, handle: JsonObject) -> JsonObject:
         with held.expiry(handle["id"]):

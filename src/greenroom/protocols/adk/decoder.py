@@ -131,7 +131,7 @@ class EventDecoder:
                 (self._reply.text if kind == "text" else self._reply.reasoning)(text, key)
             else:
                 self._reply.restate(kind, text, key)
-        if event.get("partial") or not (parts or event.get("finishReason")):
+        if event.get("partial") or not (parts or usage or event.get("finishReason")):
             return
         for kind in _KINDS if "text" in prose else prose:
             author.blocks.pop(kind, None)

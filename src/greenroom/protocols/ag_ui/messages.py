@@ -15,6 +15,7 @@ class _Message:
     keys: list[str] = field(default_factory=lambda: [short_id()])
     native: JsonObject = field(default_factory=dict)
     ended: bool = False
+    results_before: int = 0
     is_the_agents: bool = True
 
 
@@ -23,6 +24,7 @@ class Messages:
         self._reply = reply
         self._messages: dict[tuple[ProseKind, str], _Message] = {}
         self._latest: dict[str, str] = {}
+        self._results = 0
         self._calls: dict[str, JsonObject] = {}
         self._sent_ids = {nested.identifier(message.get("id")) for message in sent}
         self._sent_texts = {_text(message.get("content")) for message in _after_last_user(sent)}
@@ -39,6 +41,10 @@ class Messages:
 
     def append(self, kind: ProseKind, event: JsonObject) -> None:
         message = self._message(kind, event)
+        # Chunks have no end event, and some servers keep one id for the text on both sides of a tool.
+        if loose.string(event.get("type")).endswith("CHUNK") and message.results_before != self._results:
+            message.keys.append(short_id())
+            message.results_before = self._results
         if message.is_the_agents:
             write = self._reply.text if kind == "text" else self._reply.reasoning
             write(loose.string(event.get("delta")), message.keys[-1])
@@ -48,8 +54,9 @@ class Messages:
 
     def call(self, event: JsonObject) -> None:
         name, delta = loose.string(event.get("toolCallName")), event.get("delta")
-        call_id = nested.identifier(event.get("toolCallId")) or ("" if name else self._latest.get("call")) or short_id()
-        self._latest["call"] = call_id
+        goes_on = name in ("", self._latest.get("tool"))
+        call_id = nested.identifier(event.get("toolCallId")) or (goes_on and self._latest.get("call")) or short_id()
+        self._latest.update(call=call_id, **({"tool": name} if name else {}))
         self._reply.tool_call(call_id, name or None, delta if isinstance(delta, dict) else None)
         self._reply.tool_arguments(call_id, loose.string(delta))
         self._keep(call_id, parent=nested.identifier(event.get("parentMessageId")))
@@ -59,6 +66,7 @@ class Messages:
         # Some servers echo the results that the client has just sent.
         if call_id and (call_id not in self._sent_results or self._reply.has_call(call_id)):
             self._reply.tool_result(call_id, event.get("content"), error=loose.string(event.get("error")) or None)
+            self._results += 1
             self._keep(call_id, result=nested.identifier(message_id))
 
     def encrypted(self, event: JsonObject) -> None:
@@ -92,7 +100,9 @@ class Messages:
         if (kind, message_id) not in self._messages:
             own = event.get("role") not in ("user", "system", "developer", "tool")
             named = given and not loose.string(event.get("type")).startswith("THINKING")
-            self._messages[kind, message_id] = _Message(kind, native={"id": given} if named else {}, is_the_agents=own)
+            self._messages[kind, message_id] = _Message(
+                kind, native={"id": given} if named else {}, results_before=self._results, is_the_agents=own
+            )
         return self._messages[kind, message_id]
 
     def _restate(self, kind: ProseKind, message: JsonObject) -> None:

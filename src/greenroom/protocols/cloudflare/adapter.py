@@ -88,6 +88,8 @@ class CloudflareAdapter(Adapter):
             if answer.approved is False and answer.call_id:
                 reply.tool_result(answer.call_id, error=REFUSED)  # no chunk reports a refusal
         await self._exchange(instance, frames, decoder)
+        while not decoder.done:
+            await self._exchange(instance, decoder.rejoin(), decoder)
         if continues and not decoder.chunks.understood:
             await self._catch_up(instance, history or [], request, decoder)
         decoder.chunks.finish()
@@ -171,25 +173,26 @@ class CloudflareAdapter(Adapter):
         return loose.objects(messages) if isinstance(messages, list) else None
 
     async def _exchange(self, instance: str, frames: list[JsonObject], decoder: FrameDecoder) -> None:
+        """Until the turn is done or the socket closes, which does not end the turn."""
         async with self._connect(instance) as socket:
 
             async def cancel() -> None:
                 # A continuation can be cancelled only once the agent has named it.
-                while decoder.request_id is None:
-                    await receive()
+                while decoder.request_id is None and await receive():
+                    pass
                 await socket.send({"type": "cf_agent_chat_request_cancel", "id": decoder.request_id})
 
-            async def receive() -> None:
-                if (text := await socket.receive()) is None:
-                    raise cut_short()
-                for frame in decoder.feed(text):
+            async def receive() -> bool:
+                text = await socket.receive()
+                for frame in decoder.feed(text or ""):
                     await socket.send(frame)
+                return text is not None
 
             async with on_abandon(cancel):
                 for frame in frames:
                     await socket.send(frame)
-                while not decoder.done:
-                    await receive()
+                while not decoder.done and await receive():
+                    pass
 
     async def _catch_up(self, instance: str, before: list[JsonObject], request: Request, decoder: FrameDecoder) -> None:
         """A continuation that ends before it is acknowledged streams nothing, but it is stored."""

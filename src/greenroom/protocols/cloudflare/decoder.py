@@ -4,6 +4,7 @@ from greenroom.core.errors import TurnError
 from greenroom.core.reply import Reply
 from greenroom.core.values import Json, JsonObject
 from greenroom.protocols import loose, nested
+from greenroom.protocols.adapter import cut_short
 from greenroom.protocols.json_frames import read_frame
 from greenroom.protocols.steps import state_changes
 from greenroom.protocols.vercel import data_stream
@@ -18,10 +19,11 @@ class FrameDecoder:
         self.chunks = ChunkDecoder(reply)
         self._reply = reply
         self._state = state
-        #: Until the reply starts, a state frame greets the socket. It is stale if the client has just set another.
-        self._answering = False
+        #: A new socket is first told the instance's state, which is stale if the client has just set another.
+        self._is_greeting = True
         self._sets_state = sets_state
         self._last_seq = -1
+        self._rejoined_at: int | None = None
         self._error: TurnError | None = None
         self._unended_line = ""
 
@@ -31,6 +33,10 @@ class FrameDecoder:
         match frame.get("type"):
             case "cf_agent_state":
                 self._new_state(frame.get("state"))
+            case "cf_agent_mcp_servers":
+                self._is_greeting = False
+            case "cf_agent_stream_resume_none" if self._rejoined_at is not None:
+                raise cut_short()
             case "cf_agent_stream_resuming" if self.request_id in (None, frame_id):
                 self.request_id = frame_id
                 return [{"type": "cf_agent_stream_resume_ack", "id": frame_id}]
@@ -42,18 +48,23 @@ class FrameDecoder:
                     self._response(frame)
         return []
 
+    def rejoin(self) -> list[JsonObject]:
+        """The frames for a new socket. The turn then replays from its start, so its chunks must have been numbered."""
+        if self._error or self._last_seq in (-1, self._rejoined_at):
+            raise self._error or cut_short()
+        self._rejoined_at = self._last_seq
+        return [{"type": "cf_agent_stream_resume_request"}]
+
     def _new_state(self, state: Json) -> None:
-        if self._sets_state and not self._answering:
-            self._sets_state = False
+        if self._sets_state and self._is_greeting:
             return
-        changes, known = state_changes(self._state, state), self._state is not None
-        self._state = state
+        changes, self._state = state_changes(self._state, state), state
         self._reply.state(state)
-        if changes is not None and (known or self._answering):
+        if changes is not None and not self._is_greeting:
             self._reply.end_step(self._reply.start_step("other", "state", state=changes))
 
     def _response(self, frame: JsonObject) -> None:
-        self._answering = True
+        self._is_greeting = False
         body, seq = loose.string(frame.get("body")), loose.count(frame.get("seq"))
         if frame.get("error"):
             self._error = self._error or stream_failure(body or None)

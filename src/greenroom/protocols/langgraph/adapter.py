@@ -6,17 +6,18 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import Field
 
-from greenroom.core import addresses, jsontext
+from greenroom.core import addresses
 from greenroom.core.agent import Agent
 from greenroom.core.errors import TurnError
 from greenroom.core.reply import Reply
+from greenroom.core.reply.outlet import Outlet
 from greenroom.core.values import Json, JsonObject
 from greenroom.protocols import held, loose, nested
 from greenroom.protocols.adapter import Abilities, Adapter, HeldConversation, Match, Request, cut_short, on_abandon
 from greenroom.protocols.json_frames import agent_failure, json_frames
 from greenroom.protocols.langgraph import content, interrupts, threads
 from greenroom.protocols.langgraph.decoder import RunDecoder
-from greenroom.protocols.langgraph.request import MESSAGES, graph_input, input_key_in
+from greenroom.protocols.langgraph.request import MESSAGES, graph_input, input_key_in, run_body
 from greenroom.protocols.options import FileOptions, with_file_types
 
 _OWN_ROUTE = re.compile(r"(/(docs|info|ok|runs/(stream|wait)|threads(/.*)?))?/*$")
@@ -65,22 +66,16 @@ class LangGraphAdapter(Adapter):
         earlier, checkpoint = content.messages_in(start.get("values")), threads.checkpoint_of(start)
         if request.message:
             fresh = graph_input(request.message, options.input_key or handle.get("input_key", MESSAGES), earlier)
-            given = {"input": fresh if checkpoint else {**loose.as_object(request.state), **fresh}}
+            given: JsonObject = {"input": fresh if checkpoint else {**loose.as_object(request.state), **fresh}}
             earlier += content.messages_in(fresh)
         else:
+            if interrupts.holds_an_answer(request, start, is_latest):
+                request, is_latest = await self._pause_again(handle, checkpoint, request), True
             given = interrupts.resume(request)
-        body = {
-            "assistant_id": handle["app"],
-            **given,
-            **({} if is_latest else {"checkpoint_id": checkpoint}),
-            **({"config": {"configurable": {"user_id": self.agent.user}}} if self.agent.user else {}),
-            "stream_mode": [*(["messages-tuple"] if self.agent.stream else []), "updates", "custom"],
-            "stream_subgraphs": True,
-            "on_disconnect": "cancel",
-        }
+        given |= {} if is_latest else {"checkpoint_id": checkpoint}
         decoder = RunDecoder(reply, earlier, request.state)
         try:
-            await self._stream(handle["id"], jsontext.merge(body, self.agent.body), decoder)
+            await self._stream(handle, given, decoder)
         finally:
             # If the run does not end well, the next turn looks up how far it got.
             reply.session(checkpoint=checkpoint, unsettled_run=decoder.run_id or None)
@@ -90,10 +85,15 @@ class LangGraphAdapter(Adapter):
         decoder.finish(end.get("values"), options.output_key)
 
     async def conversations(self) -> list[HeldConversation]:
-        mine = {"user_id": self.agent.user or held.DEFAULT_USER, "graph_id": (await self._assistant())["graph_id"]}
+        """With no user set, those that name none: the threads of the user's own app are among them."""
+        mine = nested.present(user_id=self.agent.user, graph_id=(await self._assistant())["graph_id"])
         search = {"metadata": mine, "limit": held.MOST_LISTED, "sort_by": "updated_at", "sort_order": "desc"}
         found = loose.objects(await self._call("POST", "threads", "search", body=search))
-        return [threads.described(thread) for thread in found]
+        return [
+            threads.described(thread)
+            for thread in found
+            if nested.object_at(thread, "metadata").get("user_id") == self.agent.user
+        ]
 
     async def recall(self, held_id: str, begin_turn: Callable[[str], Reply]) -> None:
         try:
@@ -139,7 +139,7 @@ class LangGraphAdapter(Adapter):
         if not options.input_key:
             with suppress(TurnError):  # without a schema, the graph is taken for a chat
                 schemas = await self._call("GET", "assistants", assistant_id, "schemas")
-        metadata = {"user_id": self.agent.user or held.DEFAULT_USER}
+        metadata = nested.present(user_id=self.agent.user)
         created = loose.as_object(await self._call("POST", "threads", body={"metadata": metadata}))
         if not (thread_id := nested.identifier(created.get("thread_id"))):
             raise TurnError("invalid_reply", "The agent made a thread without an id. Check the address and protocol.")
@@ -158,7 +158,18 @@ class LangGraphAdapter(Adapter):
                 return latest, True
             return loose.as_object(await self._call("GET", "threads", thread_id, "state", wanted)), False
 
-    async def _stream(self, thread_id: str, body: JsonObject, decoder: RunDecoder) -> None:
+    async def _pause_again(self, handle: JsonObject, checkpoint: str | None, request: Request) -> Request:
+        """A checkpoint keeps the first answer that it got. Replaying it makes a fresh pause, on a branch of its own."""
+        unseen = Reply(Outlet(self.agent.limits, lambda _: None, lambda _: None))
+        decoder = RunDecoder(unseen)
+        await self._stream(handle, {"input": None, "checkpoint_id": checkpoint}, decoder)
+        await self._ending(handle["id"], decoder)
+        decoder.finish()
+        return interrupts.readdressed(request, unseen.pending)
+
+    async def _stream(self, handle: JsonObject, given: JsonObject, decoder: RunDecoder) -> None:
+        thread_id, body = handle["id"], run_body(self.agent, handle["app"], given)
+
         async def cancel() -> None:
             if decoder.run_id:
                 url = self._route("threads", thread_id, "runs", decoder.run_id, "cancel")
@@ -166,11 +177,10 @@ class LangGraphAdapter(Adapter):
                     pass
 
         url = self._route("threads", thread_id, "runs", "stream")
-        with held.expiry(thread_id, "thread"):
-            async with self.transport.open("POST", url, json=body) as response, on_abandon(cancel):
-                decoder.run_id = response.headers.get("content-location", "").partition("/runs/")[2]
-                async for name, data in json_frames(response):
-                    decoder.feed(name, data)
+        async with self.transport.open("POST", url, json=body) as response, on_abandon(cancel):
+            decoder.run_id = response.headers.get("content-location", "").partition("/runs/")[2]
+            async for name, data in json_frames(response):
+                decoder.feed(name, data)
         if not decoder.has_events:
             raise cut_short()
 

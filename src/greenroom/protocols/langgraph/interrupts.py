@@ -1,8 +1,10 @@
 """A graph's interrupts as pauses, and the user's answers as the command that resumes them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from greenroom.core import jsontext
+from greenroom.core.errors import TurnError
 from greenroom.core.turn import Pending
 from greenroom.core.values import Json, JsonObject, short_id
 from greenroom.protocols import loose, nested
@@ -31,6 +33,21 @@ def pauses_for(interrupt: JsonObject, open_calls: Mapping[str, tuple[str, Json]]
         yield Pending(kind="approval", call_id=call_id, prompt=prompt, native=native)
     if not actions:
         yield Pending(kind="input", call_id=interrupt_id or short_id(), prompt=jsontext.as_text(value), native=native)
+
+
+def holds_an_answer(request: Request, snapshot: JsonObject, is_latest: bool) -> bool:
+    """Whether the pause was answered before: on another branch, or by a run that failed on that answer."""
+    has_failed = any(task.get("error") for task in loose.objects(snapshot.get("tasks")))
+    return any(pending.native for pending in request.pending) and (has_failed or not is_latest)
+
+
+def readdressed(request: Request, asked_again: Sequence[Pending]) -> Request:
+    if [each.prompt for each in asked_again] != [each.prompt for each in request.pending]:
+        raise TurnError(
+            "agent", "Replayed, the graph did not ask the same question again. Rerun the message that led to it."
+        )
+    pairs = zip(request.pending, asked_again, strict=True)
+    return replace(request, pending=[old.model_copy(update={"native": new.native}) for old, new in pairs])
 
 
 def resume(request: Request) -> JsonObject:

@@ -3,12 +3,27 @@
 from collections.abc import Sequence
 
 from greenroom.core import jsontext
+from greenroom.core.agent import Agent
 from greenroom.core.errors import TurnError
 from greenroom.core.transcript import UNANSWERED, Document, UserMessage
 from greenroom.core.values import Json, JsonObject, new_id
 from greenroom.protocols import loose, nested
 
 MESSAGES = "messages"
+
+
+def run_body(agent: Agent, assistant_id: str, given: JsonObject) -> JsonObject:
+    body = {
+        "assistant_id": assistant_id,
+        **given,
+        **({"config": {"configurable": {"user_id": agent.user}}} if agent.user else {}),
+        "stream_mode": [*(["messages-tuple"] if agent.stream else []), "updates", "custom"],
+        "stream_subgraphs": True,
+        "on_disconnect": "cancel",
+    }
+    # Any input at all would drop the pause that this run is to resume.
+    extra = {name: value for name, value in agent.body.items() if name != "input" or given.get("input")}
+    return loose.as_object(jsontext.merge(body, extra))
 
 
 def input_key_in(schemas: Json) -> str | None:

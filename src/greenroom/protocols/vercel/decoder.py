@@ -15,6 +15,7 @@ from greenroom.protocols.steps import LateSteps
 from greenroom.protocols.vercel.metadata import usage_in
 
 _PROSE: dict[str, ProseKind] = {"text": "text", "reasoning": "reasoning"}
+_SENT_BACK = ("dynamic", "providerExecuted", "providerMetadata")
 _MASKED = "An error occurred."
 
 
@@ -143,7 +144,7 @@ class ChunkDecoder:
                 self._reply.tool_result(call_id, error=REFUSED, name=name)
             case "approval-request" if not chunk.get("isAutomatic"):
                 approval_id = nested.identifier(chunk.get("approvalId"))
-                proof = {key: chunk[key] for key in ("signature", "inputSchemaInput") if key in chunk}
+                proof: JsonObject = {key: chunk[key] for key in ("signature", "inputSchemaInput") if key in chunk}
                 prompt = f"Run {self._names.get(call_id, 'this tool')}?"
                 self._approvals[approval_id] = Pending(
                     kind="approval", call_id=call_id, prompt=prompt, native={"id": approval_id, **proof}
@@ -154,7 +155,7 @@ class ChunkDecoder:
             self._calls[call_id] = nested.present(message=self._message_id)
             self._step_calls.append(call_id)
         native = self._calls[call_id]
-        native.update({key: chunk[key] for key in ("dynamic", "providerExecuted", "providerMetadata") if key in chunk})
+        native.update((key, chunk[key]) for key in _SENT_BACK if key in chunk)
         self._names.update(nested.present(**{call_id: name}))
         self._reply.tool_call(call_id, name, chunk.get("input"), native=native or None)
 

@@ -1,0 +1,40 @@
+import pytest
+
+from tests.support.teams import signed_in
+
+pytestmark = pytest.mark.xdist_group("cloudflare")
+
+
+async def test_a_conversation_from_another_install_opens_once_under_its_own_id(framework, any_database, start_server):
+    elsewhere = framework("cloudflare", params={"token": "a-long-secret-token"})
+    await elsewhere.say("my name is Ada")
+    await elsewhere.say("whoami")
+    server = start_server(env=any_database)
+    agent = elsewhere.target.agent
+    agent_id = server.add_agent(url=agent.url, protocol="cloudflare", params=agent.params)
+    held = f"/agents/{agent_id}/held-conversations"
+
+    opened = server.post(held, {"id": elsewhere.id})
+
+    assert elsewhere.id in [item["id"] for item in server.get(held)["items"]]
+    assert (opened["id"], opened["title"], opened["preview"]) == (elsewhere.id, "my name is Ada", "Hello, Ada.")
+    assert "a-long-secret-token" not in server.api.get(f"/conversations/{opened['id']}").text
+    assert server.say(opened["id"], "what is my name")["text"] == "Your name is Ada."
+    assert server.post(held, {"id": elsewhere.id})["turn_count"] == 3
+    assert server.api.post(held, json={"id": "never-used"}).status_code == 404
+
+
+def test_a_teammate_neither_sees_nor_opens_anothers_session(real_agent, team_server, office):
+    agent_id = team_server.add_agent(url=f"{real_agent('cloudflare')}/agents/chat-agent", protocol="cloudflare")
+    held = f"/agents/{agent_id}/held-conversations"
+    conversation_id = team_server.conversation(agent_id)
+    team_server.say(conversation_id, "hello")
+    branch_id = team_server.say(conversation_id, "hello again", parent_id=None)["session"]["id"]
+    bob = signed_in(team_server, office.token("bob"))
+
+    for session_id in {conversation_id, branch_id}:
+        assert session_id in [item["id"] for item in team_server.get(held)["items"]]
+        assert session_id not in [item["id"] for item in bob.get(held)["items"]]
+        assert bob.api.post(held, json={"id": session_id}).status_code == 404
+        assert team_server.post(held, {"id": session_id})["id"] == conversation_id
+    assert branch_id != conversation_id

@@ -1,0 +1,47 @@
+import pytest
+
+from tests.support.frameworks import fetch, stopped, tree_of, until
+
+pytestmark = pytest.mark.xdist_group("langgraph")
+
+
+async def test_nodes_are_steps_and_a_subgraph_is_a_sub_agent(framework):
+    turn = await framework("langgraph").say("delegate")
+
+    assert {"model/scripted", "model/ask_specialist", "tools/model/scripted"} <= set(tree_of(turn))
+    assert [step.kind for step in turn.steps if step.name == "tools"] == ["agent"]
+    assert turn.text == "You said: Hello from the supervisor\n\nThe tool said: done"
+
+
+async def test_state_starts_as_set_and_shows_what_each_node_changed(framework):
+    conversation = framework("langgraph", state={"notes": 5})
+
+    first, second = await conversation.say("note"), await conversation.say("note")
+
+    assert (first.state, second.state) == ({"notes": 6}, {"notes": 7})
+    assert [step.state["notes"] for step in first.steps if step.name == "tools"] == [6]
+
+
+async def test_an_answer_that_failed_the_graph_can_be_given_again(framework):
+    conversation = framework("langgraph")
+    paused = await conversation.say("ask me")
+
+    failed = await conversation.say("old")
+    corrected = await conversation.branch(paused, "41")
+
+    assert [(item.kind, item.prompt) for item in paused.pending] == [("input", "How old are you?")]
+    assert "ValueError" in failed.error.message
+    assert (corrected.error, corrected.text) == (None, "The tool said: 41 years")
+
+
+async def test_stop_interrupts_the_run(framework, real_agent):
+    turn = await stopped(framework("langgraph"))
+
+    runs = f"{real_agent('langgraph')}/threads/{turn.session['id']}/runs"
+    await until(lambda: [run["status"] for run in fetch(runs)] == ["interrupted"])
+
+
+async def test_an_unknown_graph_is_named(framework):
+    turn = await framework("langgraph", app="missing").say("hi")
+
+    assert (turn.error.kind, "missing" in turn.error.message) == ("http", True)
