@@ -65,6 +65,8 @@ def _settings(scope: Scope, record: ConversationRecord, entry: Entry | None, lat
     # The turn has these with their secrets masked.
     used = {*record.overrides, *(["provider"] if record.mode == "model" else [])}
     changed = {name: latest.agent[name] for name in OVERRIDES if name in used and name in latest.agent}
+    # A turn does not list what was emptied, such as the tools.
+    changed |= {name: [] for name in ("messages", "tools") if record.overrides.get(name) == []}
     return {**settings, **changed, **_with_variables({k: v for k, v in changed.items() if k == "state"}, scope)}
 
 

@@ -13,7 +13,7 @@ export function EditorStatus({ editor: { lastRun, result, running } }: { editor:
       {lastRun && !running && <Status status={result?.status ?? "stopped"} />}
       {lastRun && result && !running && (
         <>
-          <span>{formatDuration(result.duration_ms)}</span>
+          <span className={styles.time}>{formatDuration(result.duration_ms)}</span>
           <Link to={{ run: lastRun.id }}>Open report</Link>
         </>
       )}

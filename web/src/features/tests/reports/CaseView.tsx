@@ -20,10 +20,12 @@ type Props = {
   result: RunCase;
   rate: { passed: number; attempts: number };
   startsOpen: boolean;
+  /** False in a first run, where every test would be new. */
+  compared: boolean;
   onTrace: (place: TracePlace) => void;
 };
 
-export function CaseView({ runId, result, rate, startsOpen, onTrace }: Props) {
+export function CaseView({ runId, result, rate, startsOpen, compared, onTrace }: Props) {
   const [chosen, setOpen] = useState<boolean>();
   const open = chosen ?? startsOpen;
   return (
@@ -31,10 +33,10 @@ export function CaseView({ runId, result, rate, startsOpen, onTrace }: Props) {
       <button type="button" aria-expanded={open} className={styles.caseHead} onClick={() => setOpen(!open)}>
         <StatusIcon status={result.status} />
         <span className={styles.caseName}>{result.name}</span>
-        {result.change && CHANGES[result.change]}
+        {compared && result.change && CHANGES[result.change]}
         <span className={styles.figures}>
           {rate.attempts > 1 && `run ${result.attempt}, ${rate.passed} of ${rate.attempts} passed · `}
-          {formatDuration(result.duration_ms)}
+          {result.duration_ms > 0 && formatDuration(result.duration_ms)}
         </span>
         <ChevronRight className={styles.chevron} />
       </button>

@@ -43,6 +43,7 @@ export function Report({ id, toggle, onTrace }: Props) {
     );
   }
   const problem = error ?? start.error ?? act.error;
+  const compared = run.cases.some((each) => each.previous);
   const left = run.total - run.cases.length;
   return (
     <Sheet toggle={toggle} title={run.title} actions={<Actions run={run} start={start.mutate} act={act.mutate} />}>
@@ -77,6 +78,7 @@ export function Report({ id, toggle, onTrace }: Props) {
             result={result}
             rate={passRate(run.cases, result.path)}
             startsOpen={run.total === 1 || (result.status !== "passed" && index < MOST_OPEN)}
+            compared={compared}
             onTrace={onTrace}
           />
         ))}
