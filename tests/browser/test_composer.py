@@ -62,6 +62,7 @@ def test_json_survives_the_tree_editor(fake_agent, open_chat):
     chat.box.fill('{"id": 9007199254740993}')
     toggle.click()
     expect(tree).to_contain_text("9007199254740993")
+    assert_accessible(chat.page)
     toggle.click()
     chat.button("Send").click()
     expect(chat.turn(0).get_by_text("JSON", exact=True)).to_be_visible()

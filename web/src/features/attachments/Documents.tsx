@@ -1,5 +1,5 @@
-import { CircleStop, Plus, RotateCw, Trash2, X } from "lucide-react";
-import { useState } from "react";
+import { ChevronRight, CircleStop, Plus, RotateCw, Trash2, X } from "lucide-react";
+import { type ReactNode, useState } from "react";
 import { Button, Dialog, formatBytes, IconButton, Notice } from "../../ui";
 import styles from "./Documents.module.css";
 import { FileChip } from "./FileChip";
@@ -22,9 +22,7 @@ export function Documents({ files, agentHoldsHistory }: { files: Attachments; ag
         </Notice>
       )}
       {inContext.length + uploads.length > 0 && (
-        <section className={styles.group}>
-          <h2>In Context</h2>
-          <ul className={styles.chips} aria-label="In Context">
+        <Group name="In Context" count={inContext.length + uploads.length}>
             {inContext.map((file) => (
               <InContext key={file.id} file={file} files={files} />
             ))}
@@ -33,8 +31,7 @@ export function Documents({ files, agentHoldsHistory }: { files: Attachments; ag
                 <IconButton size="sm" label={`Cancel ${name}`} icon={<X />} onClick={() => stop.abort()} />
               </FileChip>
             ))}
-          </ul>
-        </section>
+          </Group>
       )}
       {inContext.filter(isUnusable).map((file) => (
         <Unusable key={file.id} file={file} files={files} />
@@ -43,14 +40,11 @@ export function Documents({ files, agentHoldsHistory }: { files: Attachments; ag
         <p className={styles.note}>The text is held for review. Open a file to read or correct it, then send.</p>
       )}
       {removed.length > 0 && (
-        <section className={styles.group}>
-          <h2>Removed</h2>
-          <ul className={styles.chips} aria-label="Removed">
+        <Group name="Removed" count={removed.length}>
             {removed.map((file) => (
               <Removed key={file.id} file={file} files={files} />
             ))}
-          </ul>
-        </section>
+          </Group>
       )}
       {agentHoldsHistory && removed.some((file) => file.sent) && (
         <p className={styles.note}>
@@ -59,6 +53,28 @@ export function Documents({ files, agentHoldsHistory }: { files: Attachments; ag
         </p>
       )}
     </div>
+  );
+}
+
+/** Folded, it unfolds again when a file comes or goes. */
+function Group({ name, count, children }: { name: string; count: number; children: ReactNode }) {
+  const [foldedAt, setFoldedAt] = useState<number | null>(null);
+  const open = foldedAt !== count;
+  return (
+    <section className={styles.group}>
+      <h2>
+        <button type="button" aria-expanded={open} onClick={() => setFoldedAt(open ? count : null)}>
+          <ChevronRight />
+          {name}
+          {!open && ` (${count})`}
+        </button>
+      </h2>
+      {open && (
+        <ul className={styles.chips} aria-label={name}>
+          {children}
+        </ul>
+      )}
+    </section>
   );
 }
 

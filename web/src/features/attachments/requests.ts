@@ -43,10 +43,16 @@ export function useOcrStatus() {
   return useQuery({ queryKey: ["attachments", "ocr"], queryFn: () => api.get<Schemas["OcrStatus"]>("/ocr") });
 }
 
-export function upload(conversationId: string, file: File, signal: AbortSignal): Promise<Attachment> {
+export async function upload(conversationId: string, file: File, signal: AbortSignal): Promise<Attachment> {
   const form = new FormData();
   form.set("file", file);
-  return api.post<Attachment>(ofConversation(conversationId), form, { signal }).finally(refresh);
+  const added = await api.post<Attachment>(ofConversation(conversationId), form, { signal });
+  // Listed at once, so that there is no moment at which the message seems to have no file.
+  queryClient.setQueryData<Attachment[]>(["attachments", "of", conversationId], (listed = []) =>
+    listed.some(({ id }) => id === added.id) ? listed : [...listed, added],
+  );
+  await refresh();
+  return added;
 }
 
 export const change = (id: string, changes: Schemas["AttachmentChanges"]) =>

@@ -40,7 +40,7 @@ export function ChatView() {
     readOnly: !!readOnly,
     store: storedConversation,
     // Someone who is writing a message sends the text with it.
-    onExtracted: () => !readDraft(draftKey).trim() && composer.current?.send(),
+    onExtracted: () => !readDraft(draftKey).trim() && !isPaused && composer.current?.send(),
   });
 
   async function send(message: Outgoing) {

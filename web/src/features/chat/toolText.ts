@@ -2,7 +2,7 @@
 import { isJsonObject, readJson, stringifyJson } from "../../api";
 import { looksLikeJson } from "../composer";
 
-const LONGEST_VALUE = 160;
+const LONGEST_VALUE = 120;
 
 /** An object or a list with its numbers as spelt; undefined for any other text. */
 export function structured(text: string): unknown {

@@ -11,6 +11,14 @@ import { markKeys, unmarkKeys } from "./keyOrder";
 const withoutModesAndQueries = (items: MenuItem[]) =>
   items.filter((item) => !("className" in item && /jse-(group-button|transform)/.test(item.className ?? ""))).slice(1);
 
+/** The editor calls its whole frame a tree, menu included, and leaves nested items without a group. */
+function mendRoles(editor: HTMLElement): void {
+  const roles = { ".jse-tree-mode, .jse-props, .jse-items": "group", ".jse-contents": "tree" };
+  for (const [selector, role] of Object.entries(roles)) {
+    for (const element of editor.querySelectorAll(selector)) element.role = role;
+  }
+}
+
 /** Reads `text` once. Until something is edited it reports nothing, so the text stays as it was typed. */
 export default function JsonTreeEditor({ text, onChange }: { text: string; onChange: (text: string) => void }) {
   const target = useRef<HTMLDivElement>(null);
@@ -35,7 +43,14 @@ export default function JsonTreeEditor({ text, onChange }: { text: string; onCha
         onChange: (content: Content) => changed(content),
       },
     });
-    return () => void editor.destroy();
+    const element = target.current;
+    const observer = new MutationObserver(() => mendRoles(element));
+    observer.observe(element, { childList: true, subtree: true });
+    mendRoles(element);
+    return () => {
+      observer.disconnect();
+      void editor.destroy();
+    };
   }, [first]);
 
   return <div ref={target} className={cx(styles.editor, dark && "jse-theme-dark")} />;

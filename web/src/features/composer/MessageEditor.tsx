@@ -22,7 +22,7 @@ export function MessageEditor({ original, disabled, onSave, onCancel }: Props) {
   }, [original]);
 
   return (
-    <div className={cx(styles.frame, json && styles.json, invalid && styles.invalid)}>
+    <div className={cx(styles.frame, styles.inPlace, json && styles.json, invalid && styles.invalid)}>
       <MessageBox
         ref={box}
         aria-label="Edited text"
