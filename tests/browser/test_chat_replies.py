@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_accessible
 from tests.support.fake_agent import Play, calls, delta, says, sse, whole
+from tests.support.processes import eventually
 
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
 
@@ -57,6 +58,12 @@ def test_code_tables_and_sub_agents_are_drawn_and_copy_confirms(open_chat):
     chat.button("Copy code", code).click()
     expect(chat.button("Copied", code)).to_be_visible()
     assert chat.page.evaluate("navigator.clipboard.readText()").startswith("def retry(call, attempts=3):\n    for")
+
+    # As on plain HTTP.
+    chat.page.evaluate("window.kept = navigator.clipboard; delete Navigator.prototype.clipboard")
+    chat.button("Copy", code).first.click()
+    expect(chat.button("Copied", code).first).to_be_visible()
+    eventually(lambda: chat.page.evaluate("kept.readText()") == "Show me some code")
 
 
 def test_json_replies_are_trees_and_cut_replies_say_so(fake_agent, open_chat):
@@ -130,3 +137,65 @@ def test_an_approval_and_the_selected_call_outlive_a_reload(open_chat):
     chat.say("Delete it again", ends="input_required")
     chat.button("Refuse").click()
     expect(chat.turn(3)).to_contain_text(re.compile("Refused.*Not deleted"))
+
+
+def vercel(*chunks):
+    stream = [{"type": "start"}, *chunks, {"type": "finish"}]
+    headers = {"Content-Type": "text/event-stream", "x-vercel-ai-ui-message-stream": "v1"}
+    return Play([*map(sse, stream), "data: [DONE]\n\n"], headers=headers)
+
+
+def test_several_approvals_are_answered_together(fake_agent, open_chat, chat_server):
+    asks = [
+        chunk
+        for name in ("pay", "ship")
+        for chunk in (
+            {"type": "tool-input-available", "toolCallId": name, "toolName": name, "input": {}},
+            {"type": "tool-approval-request", "toolCallId": name, "approvalId": f"may-{name}"},
+        )
+    ]
+    chat = open_chat(fake_agent(vercel(*asks), vercel()).url, protocol="vercel")
+    chat.say("Order it", ends="input_required")
+
+    chat.button("Approve").first.click()
+    chat.button("Refuse").last.click()
+
+    chat.turn(1)
+    _, answering = chat_server.get(f"/conversations/{chat.conversation_id}")["turns"]
+    assert [(a["call_id"], a["approved"]) for a in answering["input"]["answers"]] == [("pay", True), ("ship", False)]
+
+
+def test_a_question_from_the_agent_is_answered_on_its_card(fake_agent, open_chat):
+    def run(*events):
+        ids = {"threadId": "t", "runId": "r"}
+        return Play([sse({"type": "RUN_STARTED", **ids}), *(sse({**event, **ids}) for event in events)])
+
+    question = {"type": "interrupt", "interrupts": [{"id": "q", "reason": "input_required", "message": "Which city?"}]}
+    agent = fake_agent(run({"type": "RUN_FINISHED", "outcome": question}), run({"type": "RUN_FINISHED"}))
+    chat = open_chat(agent.url, protocol="ag-ui")
+    chat.say("Book a trip", ends="input_required")
+    chat.page.reload()
+
+    chat.page.get_by_label("Which city?").fill("Oslo")
+    chat.page.keyboard.press("Enter")
+
+    expect(chat.turn(1)).to_contain_text("Oslo")
+    assert "Oslo" in str(agent.posts[1].json["resume"])
+
+
+def test_the_agents_images_show_and_its_other_files_only_download(fake_agent, open_chat):
+    dot = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw=="
+    files = [
+        {"type": "file", "url": dot, "mediaType": "image/gif", "filename": "dot.gif"},
+        {"type": "file", "url": "data:text/html,<script>1</script>", "mediaType": "text/html", "filename": "a.html"},
+        {"type": "file", "url": "javascript:window.ran=1", "mediaType": "application/pdf", "filename": "b.pdf"},
+    ]
+    chat = open_chat(fake_agent(vercel(*files)).url, protocol="vercel")
+
+    turn = chat.say("Files, please")
+
+    expect(turn.get_by_role("img", name="dot.gif")).to_have_js_property("naturalWidth", 1)
+    expect(turn.get_by_role("link")).to_have_text(["a.html"])
+    with chat.page.expect_download() as saving:
+        turn.get_by_role("link").click()
+    assert saving.value.path().read_text() == "<script>1</script>"

@@ -70,7 +70,8 @@ def test_json_survives_the_tree_editor(fake_agent, open_chat):
 
     chat.box.fill('{"id": 9007199254740993, "2": 18.0, "1": "old"}')
     toggle.click()
-    tree.get_by_text("old").dblclick()
+    tree.get_by_text("old").click()
+    chat.page.keyboard.press("Enter")
     expect(tree.locator("[contenteditable=true]")).to_be_focused()
     chat.page.keyboard.press("ControlOrMeta+a")
     chat.page.keyboard.type("new")

@@ -23,15 +23,15 @@ export function Documents({ files, agentHoldsHistory }: { files: Attachments; ag
       )}
       {inContext.length + uploads.length > 0 && (
         <Group name="In Context" count={inContext.length + uploads.length}>
-            {inContext.map((file) => (
-              <InContext key={file.id} file={file} files={files} />
-            ))}
-            {uploads.map(({ key, name, stop }) => (
-              <FileChip key={key} name={name} status="Uploading..." tone="busy">
-                <IconButton size="sm" label={`Cancel ${name}`} icon={<X />} onClick={() => stop.abort()} />
-              </FileChip>
-            ))}
-          </Group>
+          {inContext.map((file) => (
+            <InContext key={file.id} file={file} files={files} />
+          ))}
+          {uploads.map(({ key, name, stop }) => (
+            <FileChip key={key} name={name} status="Uploading..." tone="busy">
+              <IconButton size="sm" label={`Cancel ${name}`} icon={<X />} onClick={() => stop.abort()} />
+            </FileChip>
+          ))}
+        </Group>
       )}
       {inContext.filter(isUnusable).map((file) => (
         <Unusable key={file.id} file={file} files={files} />
@@ -41,10 +41,10 @@ export function Documents({ files, agentHoldsHistory }: { files: Attachments; ag
       )}
       {removed.length > 0 && (
         <Group name="Removed" count={removed.length}>
-            {removed.map((file) => (
-              <Removed key={file.id} file={file} files={files} />
-            ))}
-          </Group>
+          {removed.map((file) => (
+            <Removed key={file.id} file={file} files={files} />
+          ))}
+        </Group>
       )}
       {agentHoldsHistory && removed.some((file) => file.sent) && (
         <p className={styles.note}>

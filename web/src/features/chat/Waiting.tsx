@@ -46,7 +46,10 @@ export function Waiting({ turn }: { turn: Turn }) {
 
   function submit(all: typeof given) {
     if (!isComplete(all)) return;
-    void actions.send(turn.id, { answers: items.map((item) => answerOf(item, all[item.key] ?? {})) });
+    const answers = items.map((item) => answerOf(item, all[item.key] ?? {}));
+    // The answer to a lone question is an ordinary message, which can be edited later.
+    const text = turn.pending.length === 1 && answers.length === 1 && answers[0]?.text;
+    void actions.send(turn.id, text ? { text } : { answers });
   }
 
   function give({ key }: Item, change: Given) {

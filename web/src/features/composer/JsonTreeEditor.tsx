@@ -13,7 +13,7 @@ const withoutModesAndQueries = (items: MenuItem[]) =>
 
 /** The editor calls its whole frame a tree, menu included, and leaves nested items without a group. */
 function mendRoles(editor: HTMLElement): void {
-  const roles = { ".jse-tree-mode, .jse-props, .jse-items": "group", ".jse-contents": "tree" };
+  const roles = { ".jse-tree-mode, .jse-props, .jse-items": "group", ".jse-tree-mode > .jse-contents": "tree" };
   for (const [selector, role] of Object.entries(roles)) {
     for (const element of editor.querySelectorAll(selector)) element.role = role;
   }
@@ -47,6 +47,7 @@ export default function JsonTreeEditor({ text, onChange }: { text: string; onCha
     const observer = new MutationObserver(() => mendRoles(element));
     observer.observe(element, { childList: true, subtree: true });
     mendRoles(element);
+    void editor.focus();
     return () => {
       observer.disconnect();
       void editor.destroy();
