@@ -64,6 +64,8 @@ RULES = {
     "GET /agents/{agent_id}": Rule("viewer", "team"),
     "PATCH /agents/{agent_id}": Rule("member", "team", body(user="someone")),
     "GET /agents/{agent_id}/status": Rule("viewer", "team"),
+    "GET /agents/{agent_id}/held-conversations": Rule("viewer", "team"),
+    "POST /agents/{agent_id}/held-conversations": Rule("member", "team", body(id="s1"), status=422),
     "GET /agents/{agent_id}/tracing": Rule("member", "team"),
     "GET /agents/{agent_id}/models": Rule("viewer", "team"),
     "GET /agents/{agent_id}/tool-authorizations": Rule("viewer", "team"),

@@ -10,7 +10,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from greenroom.core.agent import Target
-from greenroom.core.errors import NotFoundError, TurnError
+from greenroom.core.errors import InputError, NotFoundError, TurnError
 from greenroom.core.redaction import Redactor
 from greenroom.core.scope import Scope
 from greenroom.core.turn import Turn
@@ -75,6 +75,8 @@ async def open_held_conversation(
     keeps_id = _USABLE_ID.fullmatch(choice.id) and not await context.database.read(imports.any_taken, [choice.id])
     conversation_id = choice.id if keeps_id else new_conversation_id()
     async with _asking(context, caller, target) as (protocol, adapter):
+        if not adapter.abilities_of(target.agent).lists_conversations:
+            raise InputError("This agent's protocol cannot hand over a conversation. Open one from History instead.")
         turns = await recalled_turns(adapter, protocol, conversation_id, choice.id)
     if not turns:
         raise NotFoundError(_NOT_HELD)
