@@ -39,6 +39,15 @@ async def test_the_next_message_first_closes_an_unanswered_call(fake_agent, chat
     assert contents(agent.posts[1]) == ["Weather?", None, "The call was not answered.", "Never mind"]
 
 
+async def test_a_result_typed_by_hand_is_not_the_agents_first_token(fake_agent, chat):
+    conversation = chat(fake_agent(calls(("f", {})), whole({}, 500)).url, protocol="openai")
+    await conversation.say("Go")
+
+    turn = await conversation.say(answers=[{"result": 1}])
+
+    assert (turn.tool_calls[0].result, turn.first_token_ms) == (1, None)
+
+
 async def test_a_signature_goes_back_unchanged(fake_agent, chat):
     signed = {
         "id": "c",

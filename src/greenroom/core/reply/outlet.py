@@ -60,7 +60,8 @@ class Outlet:
         if kind != "log":
             self._parts += 1
             self.spend(_RECORD_OVERHEAD if self._parts > _FREE_PARTS else 0)
-            if not self._has_content:
+            # A continued call may be Greenroom's own note of a result that the user typed.
+            if not self._has_content and not fields.get("continued"):
                 self._has_content = True
                 self.set_turn(first_token_ms=self.now_ms())
         part_id = short_id()
