@@ -105,7 +105,7 @@ def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_a
     assert_accessible(page)
 
     second.get_by_role("button", name="Export Session as Test Case").click()
-    expect(page.get_by_role("dialog")).to_contain_text("get_weather")
+    expect(page.get_by_role("dialog")).to_contain_text("Weather in Paris?")
     page.keyboard.press("Escape")
     second.get_by_role("button", name="Text differs").click()
     expect(page.locator("table mark")).to_have_text(["Pariss", "around", "Paris", "it up"])

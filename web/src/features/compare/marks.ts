@@ -13,7 +13,9 @@ export function marks(text: string, others: string[]): Piece[] {
     if (!changes) differs.fill(1);
     let at = 0;
     for (const { value, added } of changes?.filter((change) => !change.removed) ?? []) {
-      if (added) differs.fill(1, at, at + value.length);
+      const words = value.trim() || value;
+      const start = at + value.indexOf(words);
+      if (added) differs.fill(1, start, start + words.length);
       at += value.length;
     }
   }
