@@ -117,7 +117,8 @@ class _Tree:
             for own, traced in _pairs(reported, added, key):
                 taken.add(own.id)
                 facts = traced if kind == "model" else own
-                self._join(own, traced, facts=facts, place=traced if traced.parent_id else own)
+                # The tap only estimates when a tool ran.
+                self._join(own, traced, facts=facts, place=own if (kind, traced.source) == ("tool", "tap") else traced)
 
     def nest_tapped(self, agent_is_model: bool) -> None:
         """A tapped call that names no parent goes under the shortest step that it happened within."""
@@ -176,7 +177,7 @@ class _Tree:
             attributes={**(other.attributes or {}), **(facts.attributes or {})} or None,
             source=facts.source,
             name=facts.name or other.name,
-            parent_id=place.parent_id,
+            parent_id=place.parent_id if self._parent(place) else kept.parent_id,
             started_at=place.started_at,
             duration_ms=place.duration_ms,
         )

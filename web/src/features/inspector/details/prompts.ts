@@ -45,7 +45,8 @@ export function repliesOf(response: unknown): Message[] {
     .map(object)
     .map((choice) => choice.message ?? choice.content ?? choice.text);
   const { messages, output, content } = response;
-  const whole = isJsonObject(content) ? content : content == null ? null : { content };
+  const said = content ?? response.parts ?? response.text;
+  const whole = isJsonObject(said) ? said : said == null ? null : { content: said };
   return messagesOf(choices.length ? choices : (messages ?? output ?? whole), "assistant");
 }
 
