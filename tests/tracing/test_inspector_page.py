@@ -19,7 +19,7 @@ def steps(page):
 
 
 def step(page, name):
-    return page.get_by_role("treeitem", name=re.compile(f"^{name},"))
+    return page.get_by_role("treeitem", name=re.compile(f"^{name} "))
 
 
 def details(page):

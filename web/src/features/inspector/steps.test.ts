@@ -11,7 +11,12 @@ function step(id: string, parent_id: string | null, second = 0, fields: Partial<
 const shape = (rows: ReturnType<typeof outline>) => rows.map(({ step, depth }) => `${depth} ${step.id}`);
 
 it("nests steps oldest first, and lifts the children of folded HTTP spans", () => {
-  const steps = [step("late", "root", 5), step("early", "POST /run", 2), step("POST /run", "root", 1), step("root", null)];
+  const steps = [
+    step("late", "root", 5),
+    step("early", "POST /run", 2),
+    step("POST /run", "root", 1),
+    step("root", null),
+  ];
 
   const rows = outline(steps, isPlumbing);
 
@@ -28,7 +33,12 @@ it("shows every step once, even in a circle or a very deep chain", () => {
 
 it("draws a component once, with the order of each call to it", () => {
   const model = { kind: "model", name: "gpt" } as const;
-  const steps = [step("root", null), step("m1", "root", 1, model), step("tool", "root", 2), step("m2", "root", 3, model)];
+  const steps = [
+    step("root", null),
+    step("m1", "root", 1, model),
+    step("tool", "root", 2),
+    step("m2", "root", 3, model),
+  ];
 
   const { components, calls } = graphOf(steps);
 

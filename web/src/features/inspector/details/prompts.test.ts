@@ -59,7 +59,11 @@ const REQUESTS = {
     messages: [
       { role: "system", content: "Be brief." },
       { role: "user", contents: [{ type: "text", text: "Hi" }] },
-      { role: "assistant", content: "<think>Hm.</think>", tool_calls: [{ function: { name: "weather", arguments: args } }] },
+      {
+        role: "assistant",
+        content: "<think>Hm.</think>",
+        tool_calls: [{ function: { name: "weather", arguments: args } }],
+      },
       { role: "tool", content: "18" },
     ],
     tools: [schema],

@@ -31,7 +31,7 @@ export function StepRow({ id, row, top, from, share, running, selected, open, on
     <div
       id={id}
       role="treeitem"
-      aria-label={`${step.name}, ${step.kind}, ${time}${step.error ? ", failed" : ""}`}
+      aria-description={step.kind}
       aria-level={depth + 1}
       aria-selected={selected}
       aria-expanded={childCount ? open : undefined}
@@ -47,7 +47,7 @@ export function StepRow({ id, row, top, from, share, running, selected, open, on
         <span className={styles.name} title={step.name}>
           {step.name || step.kind}
         </span>
-        {step.error && <CircleAlert size={14} color="var(--red)" />}
+        {step.error && <CircleAlert size={14} color="var(--red)" role="img" aria-label="failed" />}
       </span>
       <span className={styles.track}>
         <span style={{ left: `min(${from * 100}%, 100% - 2px)`, width: `${share * 100}%`, background: colour }} />
