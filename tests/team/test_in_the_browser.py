@@ -66,10 +66,13 @@ def test_two_replicas_behind_nginx_on_a_sub_path(postgres_url, start_server, ngi
         expect(button(tab, "Team: globex")).to_be_visible()
         expect(tab.get_by_text("What is the weather in Paris?")).to_have_count(0)
 
+    page.get_by_role("textbox", name="Message", exact=True).fill("an unsent draft")
+    page.wait_for_function("() => JSON.stringify(localStorage).includes('an unsent draft')")
     button(page, "Team: globex").click()
     page.get_by_role("menuitem", name="Sign out").click()
     for tab in (page, second_tab):
         expect(tab.get_by_role("heading", name="Sign in to Greenroom")).to_be_visible()
+    assert "an unsent draft" not in page.evaluate("JSON.stringify(localStorage)")
 
     direct = signed_in(replicas[0], viewers)
     assert direct.get("/me")["name"] == "viewer", "a proxy may also take the sub-path off"

@@ -43,8 +43,20 @@ export async function chooseTeam(teamId: string): Promise<void> {
 
 export async function signOut(): Promise<void> {
   await api.post("/sign-out");
+  forgetThisPerson();
   otherTabs?.postMessage(null);
   location.assign("./");
+}
+
+/** Drafts and mocks are kept in the browser, where the next person to sign in would find them. */
+function forgetThisPerson(): void {
+  try {
+    for (const key of Object.keys(localStorage)) {
+      if (key.startsWith("greenroom.") && key !== "greenroom.theme") localStorage.removeItem(key);
+    }
+  } catch {
+    // Storage is switched off, so it holds nothing.
+  }
 }
 
 function sessionChanged(): Promise<void> {
