@@ -28,6 +28,8 @@ MISTAKES = {
     "limits:\n  mock_rounds: many": "2: limits.mock_rounds must be a whole number.",
     "agents:\n  grader: {url: x}\njudge: grade": '3: no agent is called "grade". Did you mean "grader"?',
     "version: 2\nfuture: 1": "1: version 2 is newer than this Greenroom reads.",
+    "judge:\xa0a\nagents: {}": "1: a no-break space.",
+    "```yaml\nagents: {}\n```": "1: a Markdown fence.",
     "- a": "1: the whole must be a mapping",
     "a: " + "[" * 101 + "]" * 101: "limits.nesting_depth",
     "a: &a [*a]": "limits.nesting_depth",

@@ -85,7 +85,7 @@ def parse(text: str, name: str, depth: int = DEFAULT_DEPTH) -> YamlDocument:
         if root is not None:
             document.data = _Reader(document, depth).read(root, ())
     except MarkedYAMLError as error:
-        raise _syntax_error(error, text, name) from None
+        raise _pasted_space(text, name) or _syntax_error(error, text, name) from None
     except RecursionError:
         raise InputError(
             f"{name}:1: nested more than {depth} levels deep (limits.nesting_depth). Flatten it."
@@ -156,6 +156,14 @@ class _Reader:
         return text
 
 
+def _pasted_space(text: str, name: str) -> InputError | None:
+    """Web pages and word processors put no-break spaces where YAML needs plain ones, and the error shows far away."""
+    if found := re.search(r"^[ -]*(\w+:)?\xa0", text, re.M):
+        line = text.count("\n", 0, found.end()) + 1
+        return InputError(f"{name}:{line}: a no-break space. Replace it with an ordinary space.")
+    return None
+
+
 def _syntax_error(error: MarkedYAMLError, text: str, name: str) -> InputError:
     unclosed = "quoted scalar" in (error.context or "") or "simple key" in (error.context or "")
     mark = error.context_mark if unclosed and error.context_mark else error.problem_mark or error.context_mark
@@ -164,6 +172,8 @@ def _syntax_error(error: MarkedYAMLError, text: str, name: str) -> InputError:
     line, problem = lines[number], error.problem or "not valid YAML"
     if "\t" in line[: len(line) - len(line.lstrip())] or "'\\t'" in problem:
         problem, advice = "a tab", "YAML indents with spaces: replace the tab with two."
+    elif line.lstrip().startswith("```"):
+        problem, advice = "a Markdown fence", "Remove this line."
     elif "escape" in problem:
         advice = "In double quotes a backslash starts an escape: use single quotes."
     elif "${" in line and "flow" in (error.context or ""):

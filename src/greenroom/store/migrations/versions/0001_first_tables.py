@@ -16,16 +16,18 @@ _SEARCH_INDEX = {
     "postgresql": [
         """CREATE FUNCTION passage_grams(shelf integer, folded text) RETURNS tsvector
         LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE COST 10000 AS $$
-            SELECT array_to_tsvector(coalesce(array_agg(to_hex(shelf) || ':' || gram), '{}'))
-            FROM unnest(
-                string_to_array(folded, NULL),
-                string_to_array(substr(folded, 2), NULL),
-                string_to_array(substr(folded, 3), NULL)
-            ) AS letters(a, b, c), unnest(ARRAY[a, a || b, a || b || c]) AS gram
-            WHERE strpos(gram, ' ') = 0
+            SELECT array_to_tsvector(
+                array_remove(array_agg(s || a) || array_agg(s || a || b) || array_agg(s || a || b || c), NULL)
+            )
+            FROM concat(to_hex(shelf), ':') AS s, unnest(
+                string_to_array(folded, NULL, ' '),
+                string_to_array(substr(folded, 2), NULL, ' '),
+                string_to_array(substr(folded, 3), NULL, ' ')
+            ) AS letters(a, b, c)
         $$""",
         """CREATE INDEX ix_passages_grams ON passages USING gin (passage_grams(shelf, folded))
         WITH (gin_pending_list_limit = 512)""",
+        """ALTER INDEX ix_passages_grams ALTER COLUMN 1 SET STATISTICS 0""",
     ],
 }
 
