@@ -1,12 +1,10 @@
-import os
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
+from tests.support.cases import run_pytest
 
 EXPORT = "Export Session as Test Case"
 SIDE_BY_SIDE = 'expected: get_weather(city: "Paris")\n  actual:   get_weather(city: "Pariss")'
@@ -24,12 +22,6 @@ steps:
 
 def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
-
-
-def run_pytest(project):
-    command = [sys.executable, "-m", "pytest", "-p", "greenroom.testing.pytest_plugin", "--junitxml=pytest.xml"]
-    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    return subprocess.run(command, cwd=project, env=environment, capture_output=True, encoding="utf-8")
 
 
 def test_a_wrong_argument_becomes_a_test_that_fails_until_the_agent_is_fixed(
@@ -152,3 +144,22 @@ def test_save_on_a_reply_drafts_up_to_that_turn_and_closing_loses_no_edit(server
     save.click()
 
     expect(page.get_by_label("Expected city")).to_have_value("Bergen")
+
+
+def test_a_team_member_writes_a_test_that_a_viewer_can_only_read(team_server, office, open_page):
+    page = open_page(team_server, "/tests", token=team_server.token)
+    expect(page.get_by_role("main")).to_contain_text(EXPORT)
+    button(page, "Write a test").click()
+    page.get_by_label("Name", exact=True).fill("Greets")
+    button(page, "Save").click()
+    expect(page.get_by_role("link", name="Greets")).to_be_visible()
+
+    button(page, "More").click()
+    page.get_by_role("menuitem", name="Delete this test").click()
+    expect(page.get_by_role("heading", name="No tests yet")).to_be_visible()
+    button(page, "Undo").click()
+    expect(page.get_by_label("Name", exact=True)).to_have_value("Greets")
+
+    viewer = open_page(team_server, "/tests", token=office.token("vic", role="viewer"))
+    expect(viewer.get_by_label("user's text")).to_have_value("Hello")
+    expect(button(viewer, "Run").or_(button(viewer, "Run all")).or_(button(viewer, "Save"))).to_have_count(0)

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 import greenroom
-from tests.support.fake_agent import says, whole
+from tests.support.cases import run_pytest
+from tests.support.fake_agent import HANG, says, whole
 from tests.support.processes import eventually, free_port
 from tests.support.real_agents import EXAMPLES, running
 
@@ -101,12 +102,29 @@ async def test_replay_sees_tapped_tools_ignores_volatile_text_and_calls_neither_
     replayed = await greenroom.run_tests_async(folder=project, mode="replay", repeat=2)
     assert [case.steps[-1].message for case in replayed.cases] == ["The judge passed it: It does."] * 2
 
+    assert run_pytest(project, "--greenroom-replay").returncode == 0
+
     # The agent hides its model's failure behind the right answer.
     write("weather.greenroom.yaml", WEATHER.replace("replay: ", "# "))
     [case] = (await greenroom.run_tests_async(folder=project, mode="replay")).cases
     assert (case.status, case.turns[0].text) == ("failed", "It is 18 C.")
     assert "Request " in case.problems[0].diff
     assert (len(model.requests), len(judge.requests)) == asked
+
+
+def test_the_agents_command_stops_when_ci_ends_the_job(write, fake_agent, background):
+    model = fake_agent(HANG)
+    port = configure(write, model.url)
+    write("agent.py", QUIET_AGENT)
+    write("a.greenroom.yaml", "agent: bot\nsteps: [send_user_message: Hi]")
+    job = background("test").process
+    eventually(lambda: model.posts, 90)
+
+    job.terminate()
+
+    assert job.wait(60) == 143
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", port))
 
 
 def test_replay_refuses_what_would_reach_the_network(write, project, fake_agent):

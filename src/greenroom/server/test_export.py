@@ -53,7 +53,7 @@ def _settings(scope: Scope, record: ConversationRecord, entry: Entry | None, lat
     connection: JsonObject = {}
     # An agent of the project's files is found in CI too. One that lives in the database is not.
     if entry and (entry.source == "address" or (entry.source == "saved" and scope.is_local)):
-        connection = edits.masked(entry.agent)
+        connection = {name: value for name, value in edits.masked(entry.agent).items() if value != {}}
         if entry.source == "address":
             address = connection.pop("url")
             settings["agent"] = address.partition("?")[0] if MASK.search(address) else address

@@ -17,7 +17,9 @@ def check_text(check: Check) -> str:
 
 
 def failure_text(case: CaseSummary) -> str:
-    return "\n\n".join(_step_text(case, step) for step in case.problems)
+    """With the remarks of steps that sent something, since a mock that was not applied may be the cause."""
+    told = (step for step in case.steps if step.message and (step.status != "passed" or step.kind.startswith("send_")))
+    return "\n\n".join(_step_text(case, step) for step in told)
 
 
 def _step_text(case: CaseSummary, step: StepResult) -> str:

@@ -7,6 +7,7 @@ import { type RunCase, type TracePlace, useTestList } from "../useTests";
 import { Finding } from "./Finding";
 import styles from "./Report.module.css";
 import { StatusIcon } from "./Status";
+import type { PassRate } from "./summary";
 import { TurnSummary } from "./TurnSummary";
 
 const CHANGES = {
@@ -18,7 +19,7 @@ const CHANGES = {
 type Props = {
   runId: string;
   result: RunCase;
-  rate: { passed: number; attempts: number };
+  rate?: PassRate;
   startsOpen: boolean;
   /** False in a first run, where every test would be new. */
   compared: boolean;
@@ -35,7 +36,7 @@ export function CaseView({ runId, result, rate, startsOpen, compared, onTrace }:
         <span className={styles.caseName}>{result.name}</span>
         {compared && result.change && CHANGES[result.change]}
         <span className={styles.figures}>
-          {rate.attempts > 1 && `run ${result.attempt}, ${rate.passed} of ${rate.attempts} passed · `}
+          {rate && rate.attempts > 1 && `run ${result.attempt}, ${rate.passed} of ${rate.attempts} passed · `}
           {result.duration_ms > 0 && formatDuration(result.duration_ms)}
         </span>
         <ChevronRight className={styles.chevron} />

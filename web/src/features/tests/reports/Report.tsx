@@ -21,7 +21,7 @@ import { deleteRun, type Run, stopRun, type TracePlace, useRun, useStartRun, use
 import { CaseView } from "./CaseView";
 import styles from "./Report.module.css";
 import { Status } from "./Status";
-import { inReadingOrder, passRate, whatChanged } from "./summary";
+import { inReadingOrder, passRates, whatChanged } from "./summary";
 
 const MOST_OPEN = 10;
 const CUT_SHORT = {
@@ -43,6 +43,7 @@ export function Report({ id, toggle, onTrace }: Props) {
     );
   }
   const problem = error ?? start.error ?? act.error;
+  const rates = passRates(run.cases);
   const compared = run.cases.some((each) => each.previous);
   const left = run.total - run.cases.length;
   return (
@@ -76,7 +77,7 @@ export function Report({ id, toggle, onTrace }: Props) {
             key={result.position}
             runId={run.id}
             result={result}
-            rate={passRate(run.cases, result.path)}
+            rate={rates.get(result.path)}
             startsOpen={run.total === 1 || (result.status !== "passed" && index < MOST_OPEN)}
             compared={compared}
             onTrace={onTrace}

@@ -23,7 +23,14 @@ export function whatChanged(cases: RunCase[]): string | null {
   return said.length ? `Since the run before: ${said.join(", ")}` : "No change since the run before";
 }
 
-export function passRate(cases: RunCase[], path: string): { passed: number; attempts: number } {
-  const attempts = cases.filter((each) => each.path === path);
-  return { passed: attempts.filter((each) => each.status === "passed").length, attempts: attempts.length };
+export type PassRate = { passed: number; attempts: number };
+
+/** By path. */
+export function passRates(cases: RunCase[]): Map<string, PassRate> {
+  const rates = new Map<string, PassRate>();
+  for (const { path, status } of cases) {
+    const { passed = 0, attempts = 0 } = rates.get(path) ?? {};
+    rates.set(path, { passed: passed + Number(status === "passed"), attempts: attempts + 1 });
+  }
+  return rates;
 }
