@@ -49,7 +49,9 @@ class Dialogue:
             return problem
         if turn.status == "cancelled" or (turn.error and not may_fail):
             return Check(status="error", message=turn.error.message if turn.error else "The turn was stopped.")
-        ran = dict.fromkeys(part.name for part in turn.parts if part.kind == "tool_call" and part.unused_mock is not None)
+        ran = dict.fromkeys(
+            part.name for part in turn.parts if part.kind == "tool_call" and part.unused_mock is not None
+        )
         return Check(message=f"Mock not applied, as the tool ran inside the agent: {', '.join(ran)}." if ran else None)
 
     def check(self, step: Step) -> Check:

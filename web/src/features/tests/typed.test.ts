@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type JsonObject, parseJson, stringifyJson } from "../../api";
-import { expectedOf, rowsOf as argumentRows } from "./canvas/arguments";
+import { rowsOf as argumentRows, expectedOf } from "./canvas/arguments";
 import { emptyRow, rowsOf as mockRows, mocksOf } from "./mocks/rows";
 import { differences } from "./reports/differences";
 
@@ -10,7 +10,8 @@ test("expected arguments come back from their rows with their types", () => {
 });
 
 test("mocks come back from their rows with their types", () => {
-  const text = '{"a":{"result":"18"},"b":{"result":"{oops"},"c":[{"when":{"n":1},"error":"down"},{"result":18,"delay_ms":5}]}';
+  const text =
+    '{"a":{"result":"18"},"b":{"result":"{oops"},"c":[{"when":{"n":1},"error":"down"},{"result":18,"delay_ms":5}]}';
   expect(stringifyJson(mocksOf(mockRows(parseJson(text) as JsonObject)))).toBe(text);
 });
 
