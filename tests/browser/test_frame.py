@@ -61,6 +61,11 @@ def test_on_a_phone_history_is_a_drawer_and_the_inspector_a_sheet(server, open_p
     page.keyboard.press("Escape")
     expect(button(page, "Inspector")).to_be_focused()
 
+    page.set_viewport_size({"width": 1440, "height": 900})
+    expect(page.get_by_role("complementary", name="Inspector")).to_be_visible()
+    page.set_viewport_size({"width": 390, "height": 780})
+    expect(button(page, "Inspector")).to_have_attribute("aria-expanded", "false")
+
 
 def test_a_mistake_in_the_config_file_shows_until_it_is_fixed(project, start_server, open_page, fake_agent):
     url = fake_agent().url

@@ -17,7 +17,9 @@ export function Header({ historyOpen, onToggleHistory, canInspect }: Props) {
   const agentId = useSession((session) => session.agentId);
   const inspectorOpen = useSession((session) => session.inspectorOpen);
   const conversationId = useSession((session) => session.conversationId);
-  const record = useConversationValue(conversationId, (conversation) => conversation.record);
+  // A comparison has several conversations, each with its own actions.
+  const comparing = useSession((session) => session.comparing);
+  const record = useConversationValue(conversationId, (conversation) => (comparing ? null : conversation.record));
   const runningTurnId = useRunningTurnId(conversationId);
   const sidebarInView = !useLayout().drawer && historyOpen;
   const agentActions = useAgentActions();

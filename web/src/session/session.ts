@@ -115,3 +115,8 @@ useAddress.subscribe(({ page, query }) => {
   const id = query.chat ?? null;
   if (page === "playground" && id !== useSession.getState().conversationId) useSession.setState(showing(id));
 });
+
+// Narrowing the window must not put the inspector over the chat, nor widening it lose the pane.
+globalThis.matchMedia?.("(min-width: 800px)").addEventListener("change", ({ matches }) => {
+  useSession.setState({ inspectorOpen: matches && recall("inspector", true) });
+});

@@ -43,3 +43,7 @@ export function formatWhen(moment: string, now = new Date()): string {
 export function plural(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
 }
+
+// The first use of each loads locale data, which would otherwise hold up the first reply.
+globalThis.requestIdleCallback?.(() => formatTokens(0));
+globalThis.requestIdleCallback?.(() => formatTime(new Date().toISOString()));

@@ -20,7 +20,9 @@ export function AgentBar() {
   const hasParams = Object.keys(agent.params).length > 0;
   return (
     <div className={styles.bar}>
-      <AddressField key={agent.id} url={agent.url ?? ""} readOnly={!canChange} />
+      {(canChange || agent.url) && (
+        <AddressField key={agent.id} url={agent.url ?? agent.python ?? ""} readOnly={!canChange} />
+      )}
       <ConnectionStatus agent={agent} />
       {canChange && agent.url && (
         <div className={styles.extras}>
