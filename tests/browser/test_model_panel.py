@@ -59,7 +59,7 @@ def test_a_prompt_is_tuned_rerun_compared_and_saved_back(project, fake_agent, st
     assert_accessible(page)
 
     replies(page).get_by_role("button", name="Compare").click()
-    expect(page.locator("table mark")).to_have_text(["small", "brief", "large", "kind"])
+    expect(page.locator("table mark")).to_have_text(["brief", "small", "brief", "kind", "large", "kind"])
     assert_accessible(page)
     page.get_by_role("button", name="Close the comparison").click()
 

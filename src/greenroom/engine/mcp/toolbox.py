@@ -93,9 +93,12 @@ async def open_toolbox(
             stack.push_async_callback(access.pool.close)
         connections = []
         for name, server in target.agent.mcp.items():
-            key = (access.user, access.runner, conversation_id, name, server.model_dump_json())
+            # The other settings can change without a restart, which would lose the server's state.
+            way_in = server.model_dump_json(exclude={"approve", "timeout_s"})
+            key = (access.user, access.runner, conversation_id, name, way_in)
             make = partial(Connection, name, server, access, target.folder)
             connections.append(stack.enter_context(access.pool.lease(key, make)))
+            connections[-1].server = server
         toolbox = Toolbox(connections, hide)
         await toolbox.list_tools()
         yield toolbox

@@ -6,6 +6,8 @@ import type { Exchange, Row } from "./exchanges";
 import { Figures, hasReply } from "./Figures";
 import { marks } from "./marks";
 
+const SHORT_PROMPT = 300;
+
 type MarkedProps = { text: string; others: string[] };
 
 const Marked = memo(
@@ -58,6 +60,12 @@ function Cell({ exchange, row }: { exchange: Exchange; row: Row["cells"] }) {
   const calls = (each: Exchange) => each.calls.join("\n") || "No tool calls";
   return (
     <div className={styles.cell}>
+      {others.some((each) => each.prompt !== exchange.prompt) && (
+        <details className={styles.message} open={exchange.prompt.length < SHORT_PROMPT}>
+          <summary>The system prompts differ</summary>
+          <Marked text={exchange.prompt || "None"} others={others.map((each) => each.prompt || "None")} />
+        </details>
+      )}
       <p className={styles.message}>
         <Marked
           text={exchange.message || "The earlier messages"}

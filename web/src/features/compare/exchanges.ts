@@ -6,6 +6,7 @@ import type { ToolCallPart, Turn } from "../../live";
 export type Exchange = {
   turnId: string;
   startedAt: string;
+  prompt: string;
   message: string;
   status: Turn["status"];
   error: string | null;
@@ -38,6 +39,7 @@ function exchange(first: Turn, turns: Turn[]): Exchange {
   return {
     turnId: last.id,
     startedAt: first.started_at,
+    prompt: typeof first.agent.system_prompt === "string" ? first.agent.system_prompt : "",
     message: first.input.text,
     status: last.status,
     error: last.error?.message ?? null,

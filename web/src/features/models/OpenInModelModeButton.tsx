@@ -1,33 +1,36 @@
 import { useMutation } from "@tanstack/react-query";
 import { SlidersHorizontal } from "lucide-react";
-import { api, type Schemas } from "../../api";
+import { api, type Page, type Schemas } from "../../api";
 import type { Step, Turn } from "../../live";
 import { type Overrides, useSession } from "../../session";
 import { Button, errorMessage, remember, toast, useLayout } from "../../ui";
 
-/** The turn's own conversation, unless the turn was never stored, as in a test report. */
-async function originOf(turn: Turn): Promise<{ agentId: string; provider?: string | null }> {
+/** By name, for a turn that was never stored, as in a test report. */
+async function agentOf(turn: Turn): Promise<string> {
   try {
     const path = `/conversations/${encodeURIComponent(turn.conversation_id)}`;
-    const record = await api.get<Schemas["Conversation"]>(path, { query: { brief: true } });
-    return { agentId: record.agent_id, provider: providerOf(turn) };
+    return (await api.get<Schemas["Conversation"]>(path, { query: { brief: true } })).agent_id;
   } catch {
-    const agent = await api.get<Schemas["AgentRecord"]>(`/agents/${encodeURIComponent(turn.agent_name)}`);
-    return { agentId: agent.id, provider: providerOf(turn) };
+    return (await api.get<Schemas["AgentRecord"]>(`/agents/${encodeURIComponent(turn.agent_name)}`)).id;
   }
 }
 
-function providerOf({ agent, protocol }: Turn): string | null {
-  return protocol && typeof agent.provider === "string" ? agent.provider : null;
+/** Where the request went, if Greenroom itself sent it. */
+async function providerOf(step: Step, turn: Turn): Promise<string | null> {
+  if (typeof turn.agent.provider === "string") return turn.agent.provider;
+  if (step.source !== "protocol") return null;
+  const { items } = await api.get<Page<Schemas["Protocol"]>>("/protocols");
+  return items.some(({ name, abilities }) => name === turn.protocol && abilities.is_model) ? "agent" : null;
 }
 
 export function OpenInModelModeButton({ step, turn }: { step: Step; turn: Turn }) {
   const { sheet } = useLayout();
   const open = useMutation({
     async mutationFn() {
-      const [prompt, { agentId, provider }] = await Promise.all([
+      const [prompt, agentId, provider] = await Promise.all([
         api.post<Schemas["Prompt"]>("/prompts", { request: step.request }),
-        originOf(turn),
+        agentOf(turn),
+        providerOf(step, turn),
       ]);
       const overrides: Overrides = { ...prompt, model: prompt.model ?? step.model, provider };
       const session = useSession.getState();
