@@ -52,8 +52,10 @@ export function StepDetails({ turn, step, stored, tab: wanted, onTab, onSelect }
     <section aria-label="Step details" className={styles.details}>
       <header className={styles.head}>
         <KindIcon kind={step.kind} />
-        <h3 title={step.name}>{step.name || step.kind}</h3>
-        <span className={styles.figures}>{figures(step.id === turn.steps[0]?.id ? turn : step, step.kind)}</span>
+        <div className={styles.title}>
+          <h3 title={step.name}>{step.name || step.kind}</h3>
+          <span className={styles.figures}>{figures(step.id === turn.steps[0]?.id ? turn : step, step.kind)}</span>
+        </div>
         {whole && step.kind === "model" && <OpenInModelModeButton step={whole} turn={turn} />}
       </header>
       <Tabs label="Step" tabs={tabs} value={tab} onChange={onTab} className={styles.tabs}>

@@ -7,6 +7,7 @@ import { Fold, LongText, Nothing, Value } from "./pieces";
 import { type Block, type Message, promptOf, repliesOf } from "./prompts";
 
 const MESSAGES_AT_ONCE = 60;
+const ONE_LINE = 80;
 
 export function ModelTranscript({ step }: { step: Step }) {
   const { messages, tools, parameters } = useMemo(() => promptOf(step.request), [step.request]);
@@ -107,7 +108,11 @@ function BlockView({ block }: { block: Block }) {
       return (
         <div className={cx(block.failed && styles.failed)}>
           {block.failed && "error"}
-          <Value value={block.value} />
+          {asText(block.value).length <= ONE_LINE ? (
+            <LongText mono text={asText(block.value)} />
+          ) : (
+            <Value value={block.value} />
+          )}
         </div>
       );
     case "other":

@@ -25,7 +25,7 @@ type Props = { turn: Turn; selectedId: string; onSelect: (stepId: string) => voi
 type ComponentNode = Node<{ component: Component; across: boolean } & Props>;
 
 const NODE_TYPES = { component: ComponentBox };
-const MARGIN = 12;
+const MARGIN = 8;
 const ARROW = { type: MarkerType.ArrowClosed, color: "var(--text-muted)", width: 14, height: 14 };
 
 export default function Flow(props: Props) {
@@ -127,7 +127,8 @@ function ComponentBox({ data: { component, across, turn, selectedId, onSelect } 
         <span className={styles.words}>
           <span>{first.name || first.kind}</span>
           <small>
-            {first.kind}, {note}
+            <span className="visually-hidden">{first.kind}, </span>
+            {note}
           </small>
         </span>
         {failed && <CircleAlert size={14} color="var(--red)" role="img" aria-label="failed" />}

@@ -3,10 +3,10 @@ import dagre from "@dagrejs/dagre";
 import type { Step } from "../../../live";
 import { isPlumbing, outline } from "../steps";
 
-export const NODE = { width: 156, height: 44 };
+export const NODE = { width: 124, height: 42 };
 const MOST_COMPONENTS = 120;
 
-/** All the steps of one kind and name. */
+/** All the steps of one kind and name; for a model, those of one caller. */
 export type Component = { id: string; steps: [Step, ...Step[]] };
 /** `order` holds the place of each such call among all the turn's. */
 export type Call = { id: string; source: string; target: string; order: number[] };
@@ -18,7 +18,9 @@ export function graphOf(steps: Step[]): Graph {
   const componentOf = new Map<string, string>();
   let leftOut = 0;
   for (const { step, parentId } of rows) {
-    const key = parentId ? `${step.kind} ${step.name}` : step.id;
+    // Agents often share a model, but a line from each to one box would cross everything between.
+    const owner = step.kind === "model" ? componentOf.get(parentId ?? "") : "";
+    const key = parentId ? `${owner} ${step.kind} ${step.name}` : step.id;
     const known = components.get(key);
     if (!known && components.size >= MOST_COMPONENTS) {
       leftOut += 1;
@@ -50,7 +52,7 @@ export function orderLabel(order: number[]): string {
 /** The top left corner of each component. */
 export function layOut(ids: string[], calls: [string, string][], direction: "TB" | "LR") {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ rankdir: direction, nodesep: 14, ranksep: direction === "TB" ? 52 : 60 });
+  graph.setGraph({ rankdir: direction, nodesep: 10, ranksep: direction === "TB" ? 44 : 32 });
   for (const id of ids) graph.setNode(id, { ...NODE });
   for (const [source, target] of calls) graph.setEdge(source, target, {});
   // Reordering would untangle lines, but lose the order in which things happened.

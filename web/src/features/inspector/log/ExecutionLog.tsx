@@ -5,6 +5,7 @@ import { stringifyJson } from "../../../api";
 import type { Turn } from "../../../live";
 import { formatTime, plural } from "../../../ui";
 import { Section, Value } from "../details/pieces";
+import { repliesOf } from "../details/prompts";
 import frame from "../Inspector.module.css";
 import { useWholeTurn } from "../queries";
 import { endOf, outcomeInChat } from "../steps";
@@ -78,7 +79,8 @@ function WorkerRow({
 }: Worker & { stored: boolean; open: boolean; onClick(): void }) {
   const fetched = useWholeTurn(turn, stored && (open || step.state == null)).data;
   const whole = fetched?.steps.find(({ id }) => id === step.id) ?? step;
-  const state = step.state ?? outcomeInChat(step, turn) ?? whole.response;
+  const state =
+    step.state ?? outcomeInChat(step, turn) ?? (step.kind === "model" ? said(whole.response) : whole.response);
   const text = state == null ? "" : typeof state === "string" ? state : stringifyJson(state);
   return (
     <>
@@ -107,4 +109,13 @@ function WorkerRow({
       )}
     </>
   );
+}
+
+/** A model's reply as its words and calls, since the first 100 characters of its JSON would be ids. */
+function said(response: unknown): unknown {
+  const blocks = repliesOf(response).flatMap((message) => message.blocks);
+  const pieces = blocks.flatMap((block) =>
+    "text" in block ? [block.text] : block.type === "call" ? [`${block.name}(…)`] : [],
+  );
+  return pieces.join("\n\n") || response;
 }

@@ -1,4 +1,5 @@
 import { ChevronDown, ChevronRight, CircleAlert } from "lucide-react";
+import { memo } from "react";
 import { cx, formatDuration } from "../../../ui";
 import { KindIcon } from "../KindIcon";
 import type { Row } from "../steps";
@@ -17,11 +18,22 @@ type Props = {
   running: boolean;
   selected: boolean;
   open: boolean;
-  onSelect: () => void;
-  onToggle: () => void;
+  onSelect: (stepId: string) => void;
+  onToggle: (stepId: string) => void;
 };
 
-export function StepRow({ id, row, top, from, share, running, selected, open, onSelect, onToggle }: Props) {
+export const StepRow = memo(function StepRow({
+  id,
+  row,
+  top,
+  from,
+  share,
+  running,
+  selected,
+  open,
+  onSelect,
+  onToggle,
+}: Props) {
   const { step, depth, childCount } = row;
   const Chevron = open ? ChevronDown : ChevronRight;
   const time = running ? "running" : formatDuration(step.duration_ms);
@@ -37,10 +49,10 @@ export function StepRow({ id, row, top, from, share, running, selected, open, on
       aria-expanded={childCount ? open : undefined}
       className={styles.row}
       style={{ transform: `translateY(${top}px)` }}
-      onClick={onSelect}
+      onClick={() => onSelect(step.id)}
     >
       <span className={styles.label} style={{ paddingLeft: Math.min(depth, DEEPEST_INDENT) * INDENT_PX }}>
-        <span aria-hidden className={styles.chevron} onClick={childCount ? onToggle : undefined}>
+        <span aria-hidden className={styles.chevron} onClick={childCount ? () => onToggle(step.id) : undefined}>
           {childCount > 0 && <Chevron size={12} />}
         </span>
         <KindIcon kind={step.kind} />
@@ -55,4 +67,4 @@ export function StepRow({ id, row, top, from, share, running, selected, open, on
       <span className={cx(styles.time, running && styles.running)}>{time}</span>
     </div>
   );
-}
+});

@@ -1,5 +1,5 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { type KeyboardEvent, useEffect, useId, useMemo, useRef, useState } from "react";
+import { type KeyboardEvent, useCallback, useEffect, useId, useMemo, useRef, useState } from "react";
 import type { Turn } from "../../../live";
 import { plural } from "../../../ui";
 import { endOf, isPlumbing, isRunning, outline, type Row, startOf, withoutCollapsed } from "../steps";
@@ -52,11 +52,12 @@ export function Timeline({ turn, selectedId, follow, onSelect }: Props) {
     else if (newest >= 0 && atEnd.current) list.scrollToIndex(newest);
   }, [list, follow, index, newest]);
 
-  function toggle(stepId: string) {
-    const next = new Set(collapsed);
-    if (!next.delete(stepId)) next.add(stepId);
-    setCollapsed(next);
-  }
+  const toggle = useCallback((stepId: string) => {
+    setCollapsed((before) => {
+      const next = new Set(before);
+      return next.delete(stepId) ? next : next.add(stepId);
+    });
+  }, []);
 
   function onKeyDown(event: KeyboardEvent) {
     const row = rows[index];
@@ -109,8 +110,8 @@ export function Timeline({ turn, selectedId, follow, onSelect }: Props) {
                 running={isRunning(row.step, turn)}
                 selected={item.index === index}
                 open={!collapsed.has(row.step.id)}
-                onSelect={() => onSelect(row.step.id)}
-                onToggle={() => toggle(row.step.id)}
+                onSelect={onSelect}
+                onToggle={toggle}
               />
             );
           })}
