@@ -61,6 +61,11 @@ async def test_text_reaches_the_agent_as_utf_8_however_it_was_saved(data, read):
     assert (document.media_type, document.text, document.data) == ("text/csv", TABLE, TABLE.encode())
 
 
+async def test_a_stray_byte_spoils_only_itself(read):
+    assert (await read("run.log", "Café in 東京 ".encode() + b"\xff ok")).text == "Café in 東京 \ufffd ok"
+    assert (await read("menu.txt", "Café".encode("cp1252"))).text == "Café"
+
+
 async def test_a_word_file_gives_its_paragraphs_and_tables_without_tracked_deletions(read):
     cells = "".join(f"<w:tc><w:p><w:r><w:t>{text}</w:t></w:r></w:p></w:tc>" for text in ("Kettle", "18 €"))
     body = (
@@ -86,9 +91,11 @@ REFUSED = {
         f"half a {format}": (lambda format=format: half(saved(picture(), format)), "truncated or damaged image")
         for format in ("PNG", "JPEG", "WEBP", "GIF", "TIFF", "HEIF")
     },
+    "text cut within a character": (lambda: "東京".encode()[:-1], "truncated or damaged text file"),
     "half a PDF": (lambda: half(text_pdf("One", "Two")), "truncated or damaged PDF"),
     "half a DOCX": (lambda: half(docx("<w:p/>")), "truncated or damaged DOCX"),
     "broken XML in a DOCX": (lambda: docx("<w:p>"), "truncated or damaged DOCX"),
+    "DOCX that unpacks to too much": (lambda: docx(" " * 40_000_000), "needs over 512 MB of memory"),
     "locked PDF": (lambda: text_pdf("Secret", locked=True), "password-protected"),
     "locked DOCX": (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password-protected"),
     "archive": (lambda: zipped({"a.txt": "a"}), "not a type that can be attached"),
@@ -104,8 +111,10 @@ REFUSED = {
 async def test_a_file_that_cannot_be_used_is_refused_with_its_cause(name):
     make, cause = REFUSED[name]
 
-    with pytest.raises(FileError, match=f'^"report" .*{cause}'):
-        await check_file("report", make(), Limits(attachment_bytes=1_000_000, attachment_pages=2))
+    with pytest.raises(FileError, match=f'"report" .*{cause}'):
+        await check_file(
+            "report", make(), Limits(attachment_bytes=1_000_000, attachment_pages=2, extraction_memory_mb=512)
+        )
 
 
 @pytest.mark.parametrize(
@@ -121,6 +130,13 @@ async def test_a_file_that_cannot_be_used_is_refused_with_its_cause(name):
 )
 def test_a_name_loses_its_folders_and_control_characters(given, kept):
     assert clean_name(given) == kept
+
+
+async def test_a_picture_without_language_data_is_kept_and_the_cause_is_logged(read, project, caplog):
+    (project / "greenroom.yaml").write_text("ocr_data: nowhere")
+
+    assert (await read("shot.png", saved(picture()))).text is None
+    assert "shot.png: OCR failed: there is no language data" in caplog.text
 
 
 def test_send_attaches_a_file_and_names_one_that_is_bad(cli, project, fake_agent):

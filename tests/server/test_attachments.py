@@ -1,6 +1,7 @@
 import base64
 import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -16,6 +17,12 @@ from tests.support.uploads import attach, conversation_with, files_of, found, up
 @pytest.fixture
 def agent(fake_agent):
     return fake_agent(says("Noted."))
+
+
+def processes_of(server):
+    """Those of its process group that have not ended."""
+    rows = map(str.split, subprocess.check_output(["ps", "-A", "-o", "pgid=,stat="], text=True).splitlines())
+    return sum(int(group) == server.process.pid and not state.startswith("Z") for group, state in rows)
 
 
 def heard(agent):
@@ -72,6 +79,7 @@ def test_extraction_reports_each_page_and_can_be_cancelled(shared_server, agent,
         tab.recv(60)
         scan = attach(server, chat, "book.pdf", scanned_pdf(*[picture()] * 200), wait=False)
         notices = [json.loads(tab.recv(60)) for _ in range(3)]
+    assert processes_of(server) == 2
     too_early = server.api.post(f"/conversations/{chat}/turns", json={"text": "Summarise"})
     cancelled = server.post(f"/attachments/{scan['id']}/cancel")
 
@@ -80,6 +88,8 @@ def test_extraction_reports_each_page_and_can_be_cancelled(shared_server, agent,
     assert (too_early.status_code, agent.posts) == (409, [])
     assert cancelled["status"] == "cancelled"
     assert 2 <= cancelled["pages_done"] < 200
+    eventually(lambda: processes_of(server) == 1)
+    assert server.get(f"/attachments/{scan['id']}") == cancelled
 
 
 def test_a_refused_file_names_its_cause_and_the_others_stay(shared_server, agent):
@@ -195,7 +205,9 @@ def test_an_extraction_that_a_crash_cut_off_ends_as_failed(start_server, tmp_pat
     server = start_server()
     chat = server.conversation()
     attach(server, chat, "book.pdf", scanned_pdf(*[picture()] * 200), wait=False)
-    server.kill()
+    eventually(lambda: files_of(server, chat)[0]["pages_done"])
+    server.process.kill()
+    eventually(lambda: processes_of(server) == 0)
     with closing(sqlite3.connect(tmp_path / "home" / "greenroom.db")) as database, database:
         database.execute("UPDATE attachments SET lease_until = lease_until - 60")
 

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from greenroom.documents.job import Job, PageText
 
 _PARTS = ("header", "document", "footnotes", "endnotes", "footer")
+_TREE_BYTES_PER_BYTE = 16
 _MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Tracked deletions, the second copy that Word keeps of each text box, and tab stops.
 _UNSEEN = {"del", "moveFrom", "Fallback", "pPr"}
@@ -19,12 +20,16 @@ class DocxReader:
 
     def __init__(self, job: Job, data: bytes) -> None:
         archive = zipfile.ZipFile(io.BytesIO(data))
-        self._parts = [
-            ElementTree.fromstring(archive.read(member))
+        members = [
+            archive.getinfo(member)
             for part in _PARTS
             for member in sorted(archive.namelist())
             if re.fullmatch(rf"word/{part}\d*\.xml", member)
         ]
+        # A small archive can unpack to gigabytes, and it says so before any of that is spent.
+        if sum(member.file_size for member in members) * _TREE_BYTES_PER_BYTE > job.memory_mb * 2**20:
+            raise MemoryError
+        self._parts = [ElementTree.fromstring(archive.read(member)) for member in members]
 
     def check(self) -> bytes | None:
         return None

@@ -46,7 +46,7 @@ class PdfReader:
             # PDFium marks a hyphen at a line's end with U+0002 or U+FFFE.
             layer = page.get_textpage().get_text_bounded().replace("\r\n", "\n").replace("\x02", "").strip()
             layer = layer.replace("\ufffe", "")
-            if _needs_ocr(page, layer):
+            if _needs_ocr(page, layer, if_in_doubt=not self._job.language_problem):
                 width, height = page.get_size()
                 scale = min(_OCR_DPI / 72, (_OCR_PIXELS / (width * height)) ** 0.5)
                 seen = ocr.read(page.render(scale=scale, grayscale=True).to_pil())
@@ -56,7 +56,7 @@ class PdfReader:
             page.close()
 
 
-def _needs_ocr(page: Any, layer: str) -> bool:
+def _needs_ocr(page: Any, layer: str, *, if_in_doubt: bool) -> bool:
     if _is_garbled(layer):
         return True
     if len(layer) >= _FEW_CHARS:
@@ -64,12 +64,13 @@ def _needs_ocr(page: Any, layer: str) -> bool:
     objects = list(page.get_objects())
     if not layer:
         return bool(objects)
-    # The bounds of an image inside a form are in the form's own units, so those count as large.
     pictures = [each for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE]
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in (p.get_bounds() for p in pictures))
     width, height = page.get_size()
-    is_scan = area > _SCAN_SHARE * width * height or any(picture.level for picture in pictures)
-    return is_scan or sum(each.type == raw.FPDF_PAGEOBJ_PATH for each in objects) > _OUTLINED_GLYPHS
+    # The bounds of an image inside a form are in the form's own units, and many paths may be letters or a chart.
+    paths = sum(each.type == raw.FPDF_PAGEOBJ_PATH for each in objects)
+    in_doubt = any(picture.level for picture in pictures) or paths > _OUTLINED_GLYPHS
+    return bool(area > _SCAN_SHARE * width * height) or (in_doubt and if_in_doubt)
 
 
 def _is_garbled(layer: str) -> bool:

@@ -14,10 +14,9 @@ from greenroom.core.transcript import Document
 from greenroom.core.values import JsonObject
 from greenroom.documents.errors import FileError, too_large
 from greenroom.documents.job import Job, PageText
-from greenroom.documents.kinds import Kind, clean_name, identify, offered_type
+from greenroom.documents.kinds import Kind, clean_name, decode_text, identify, offered_type
 from greenroom.documents.languages import Languages
 from greenroom.documents.worker import OUT_OF_MEMORY
-from greenroom.project import textfile
 
 _LONGEST_LINE = 2**30
 
@@ -58,7 +57,7 @@ async def read_text(
 ) -> PageText:
     """`on_page` hears how many pages are done. Raises FileError, also where no page has any text."""
     if file.kind == "text":
-        return PageText(await asyncio.to_thread(textfile.decode, file.data))
+        return PageText(await asyncio.to_thread(decode_text, file.name, file.data))
     job = replace(
         _job(file, limits),
         action="read",

@@ -1,6 +1,7 @@
 """Files named on the command line or in a test file."""
 
 import asyncio
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +32,8 @@ async def document_from(workspace: Workspace, name: str, data: bytes, limits: Li
     except FileError as error:
         if error.kind not in ("no_text", "no_ocr", "no_language_data"):
             raise
+        if error.kind != "no_text":
+            logging.getLogger("greenroom").warning("%s: %s", file.name, error)
         return file.document(new_id(), None)
 
 

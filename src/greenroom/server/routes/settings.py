@@ -36,6 +36,7 @@ _LABELS: dict[str, tuple[Group, str]] = {
     "limits.idle_timeout_s": ("Limits", "Wait for the agent (seconds)"),
     "limits.turn_timeout_s": ("Limits", "Turn time (seconds)"),
     "limits.mock_timeout_s": ("Limits", "Turn time with mocks (seconds)"),
+    "limits.detection_timeout_s": ("Limits", "Protocol detection (seconds)"),
     "limits.mock_rounds": ("Limits", "Rounds of mocked tools"),
     "limits.tool_rounds": ("Limits", "Rounds of real tools"),
     "limits.conversation_messages": ("Limits", "Conversation length (messages)"),
