@@ -4,11 +4,12 @@ import asyncio
 import re
 
 from greenroom.core.errors import TurnError
+from greenroom.core.jsontext import dumps
 from greenroom.core.reply import Reply
-from greenroom.core.transcript import UserMessage
 from greenroom.core.turn import Pending
 from greenroom.core.values import Json, short_id
 from greenroom.protocols.adapter import Abilities, Adapter, Match, Request
+from greenroom.protocols.openai.messages import chat_messages
 
 EXAMPLES = [
     "What is the weather in Paris?",
@@ -78,9 +79,7 @@ class _Script:
         self._reply = reply
         self._pause_s = pause_s
         self._messages: list[Json] = [{"role": "system", "content": SYSTEM_PROMPT}]
-        for message in request.messages:
-            role = "user" if isinstance(message, UserMessage) else "assistant"
-            self._messages.append({"role": role, "content": message.text})
+        self._messages += chat_messages(request.messages)
 
     async def weather(self, city: str) -> None:
         await self.model(reasoning="The user wants the weather.")
@@ -131,6 +130,6 @@ class _Script:
         self._reply.tool_call(call_id, name, arguments)
         await asyncio.sleep(8 * self._pause_s)
         self._reply.tool_result(call_id, result)
-        call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+        call = {"id": call_id, "type": "function", "function": {"name": name, "arguments": dumps(arguments)}}
         self._messages.append({"role": "assistant", "tool_calls": [call]})
-        self._messages.append({"role": "tool", "tool_call_id": call_id, "content": result})
+        self._messages.append({"role": "tool", "tool_call_id": call_id, "content": dumps(result)})
