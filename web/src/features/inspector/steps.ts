@@ -3,7 +3,7 @@ import type { Step, Turn } from "../../live";
 
 export type Row = { step: Step; depth: number; parentId: string | null; childCount: number };
 
-const PLUMBING = /^(HTTP )?(GET|POST|PUT|PATCH|DELETE|OPTIONS|HEAD)\b| (http|websocket) (send|receive)$/;
+const PLUMBING = /^(HTTP )?(GET|POST|PUT|PATCH|DELETE|OPTIONS|HEAD)\b| (http|websocket) (send|receive)$|^fastapi\./;
 
 /** Spans of web frameworks and HTTP clients, which say nothing about the agent unless they failed. */
 export function isPlumbing(step: Step): boolean {
