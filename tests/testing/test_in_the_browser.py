@@ -116,7 +116,7 @@ def test_a_suite_reports_failures_first_and_a_broken_file_can_be_mended_in_place
 
     button(page, "Run the suite cities").click()
     results = page.get_by_role("list", name="Results")
-    expect(results.get_by_role("button", name="ms")).to_contain_text(["Too warm", "b", "Paris weather"])
+    expect(results.locator("[aria-expanded]")).to_contain_text(["Too warm", "b", "Paris weather"])
     expect(page.get_by_role("main").get_by_role("status")).to_contain_text("1 failed1 could not run1 passed3 in all")
 
     results.get_by_role("link", name="cities/b.greenroom.yaml").click()

@@ -38,6 +38,13 @@ class Handler(BaseHTTPRequestHandler):
 
 HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
 """
+CAPITAL = """
+agent: bot
+steps:
+  - send_user_message: What is the capital of France?
+  - expect_text: Paris
+  - expect_budget: {tokens: 500}
+"""
 WEATHER = """
 agent: bot
 replay: {ignore: ['Request [0-9a-f]+']}
@@ -66,8 +73,7 @@ def completion(request):
 @pytest.mark.xdist_group("llama")
 def test_a_recorded_agent_replays_without_its_model_until_its_prompt_changes(cli, write, project, tmp_path):
     write("agent.py", AGENT)
-    steps = "  - send_user_message: What is the capital of France?\n  - expect_text: Paris\n  - expect_budget: {tokens: 500}"
-    write("capital.greenroom.yaml", f"agent: bot\nsteps:\n{steps}")
+    write("capital.greenroom.yaml", CAPITAL)
     with running("llama", tmp_path) as llama:
         port = configure(write, llama)
         recorded = cli("test", "--record", env={"OPENAI_API_KEY": "sk-not-for-the-recording"})
