@@ -50,6 +50,6 @@ class _Recalled:
                 "first_token_ms": None,
                 "parts": [part.model_copy(update={**untimed, "at_ms": 0}) for part in turn.parts],
                 "tool_calls": [call.model_copy(update=untimed) for call in turn.tool_calls],
-                "steps": [step.model_copy(update={"duration_ms": 0}) for step in turn.steps],
+                "steps": [step.model_copy(update=untimed) for step in turn.steps],
             }
         )

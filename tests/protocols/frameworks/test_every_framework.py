@@ -168,6 +168,8 @@ async def test_a_held_conversation_is_listed_for_its_user_and_can_be_continued_a
     ]
     assert calls_of(weather) == [("get_weather", {"city": "Paris"}, {"temp_c": 18})]
     assert (weather.reasoning, weather.latency_ms) == ("The user wants the weather.", None)
+    assert {step.duration_ms for step in weather.steps} == {None}
+    assert "It is 18 C in Paris." in str([step.response for step in weather.steps if step.kind == "model"])
     assert (await opened.say("what is my name")).text == "Your name is Bob."
     assert (await opened.branch(weather, "what is my name")).text == "Your name is Ada."
 

@@ -10,6 +10,7 @@ async def test_nodes_are_steps_and_a_subgraph_is_a_sub_agent(framework):
 
     assert {"model/scripted", "model/ask_specialist", "tools/model/scripted"} <= set(tree_of(turn))
     assert [step.kind for step in turn.steps if step.name == "tools"] == ["agent"]
+    assert [part.author for part in turn.parts if part.kind == "text"] == ["specialist", None]
     assert turn.text == "You said: Hello from the supervisor\n\nThe tool said: done"
 
 

@@ -26,6 +26,8 @@ class RunDecoder:
         self._state = loose.as_object(state)
         self._nodes: dict[tuple[Namespace, str], str] = {}
         self._subgraphs: dict[Namespace, str] = {}
+        #: An agent that runs inside a tool would otherwise be known only as the node "tools".
+        self._agent_names: dict[Namespace, str] = {}
         self._interrupts: dict[str, JsonObject] = {}
         self._at_breakpoint = False
 
@@ -64,8 +66,10 @@ class RunDecoder:
             case "metadata":
                 self.run_id = nested.identifier(fields.get("run_id")) or self.run_id
             case "messages" if isinstance(data, list) and len(data) == 2:
-                node = loose.string(nested.object_at(data[1]).get("langgraph_node"))
-                self._enter(namespace, node or "node")
+                about = loose.as_object(data[1])
+                if name := loose.string(about.get("lc_agent_name")):
+                    self._agent_names[namespace] = name
+                self._enter(namespace, loose.string(about.get("langgraph_node")) or "node")
                 self._messages.streamed(loose.as_object(data[0]))
             case "updates":
                 for node, update in fields.items():
@@ -102,7 +106,8 @@ class RunDecoder:
         if (namespace, node) not in self._nodes:
             self._nodes[namespace, node] = self._steps.start("other", node, self._graph_step(namespace))
         step_id = self._nodes[namespace, node]
-        self._reply.speak_as(step_id, namespace[-1].partition(":")[0] if namespace else None)
+        author = self._agent_names.get(namespace, namespace[-1].partition(":")[0]) if namespace else None
+        self._reply.speak_as(step_id, author)
         return step_id
 
     def _node_ended(self, namespace: Namespace, node: str, update: Json) -> None:

@@ -96,7 +96,7 @@ class Messages:
         self._extras(message, spoken)
         if spoken.step_id and not spoken.is_whole:
             spoken.is_whole = True
-            self._reply.update_step(spoken.step_id, response=message)
+            self._reply.update_step(spoken.step_id, response={"messages": [{"role": "assistant", **message}]})
             self._steps.end(spoken.step_id)
 
     def _extras(self, message: JsonObject, spoken: _Spoken) -> None:

@@ -37,7 +37,7 @@ class ChunkDecoder:
         self._metadata: JsonObject = {}
         self._open: dict[tuple[ProseKind, str], _Block] = {}
         self._calls: dict[str, JsonObject] = {}
-        self._names: dict[str, str] = {}
+        self._asked: dict[str, JsonObject] = {}
         self._step_blocks: list[_Block] = []
         self._step_calls: list[str] = []
         self._approvals: dict[str, Pending] = {}
@@ -145,7 +145,7 @@ class ChunkDecoder:
             case "approval-request" if not chunk.get("isAutomatic"):
                 approval_id = nested.identifier(chunk.get("approvalId"))
                 proof: JsonObject = {key: chunk[key] for key in ("signature", "inputSchemaInput") if key in chunk}
-                prompt = f"Run {self._names.get(call_id, 'this tool')}?"
+                prompt = f"Run {self._asked.get(call_id, {}).get('name', 'this tool')}?"
                 self._approvals[approval_id] = Pending(
                     kind="approval", call_id=call_id, prompt=prompt, native={"id": approval_id, **proof}
                 )
@@ -156,17 +156,15 @@ class ChunkDecoder:
             self._step_calls.append(call_id)
         native = self._calls[call_id]
         native.update((key, chunk[key]) for key in _SENT_BACK if key in chunk)
-        self._names.update(nested.present(**{call_id: name}))
+        self._asked.setdefault(call_id, {}).update(nested.present(name=name, input=chunk.get("input")))
         self._reply.tool_call(call_id, name, chunk.get("input"), native=native or None)
 
     def _end_model_step(self) -> None:
         """The SDK's step goes on while its tools run; the model's part of it does not."""
         if self._model_step:
-            said = {
-                kind: "".join(self._reply.received(kind, b.key) for b in self._step_blocks) for kind in _PROSE.values()
-            }
-            calls = [self._names.get(call_id) for call_id in self._step_calls]
-            response = {name: value for name, value in {**said, "tool_calls": calls}.items() if value}
+            content = [{"type": b.kind, "text": self._reply.received(b.kind, b.key)} for b in self._step_blocks]
+            content += [{"type": "tool_call", **self._asked[call_id]} for call_id in self._step_calls]
+            response = {"content": content}
             self._steps.end(self._model_step, before_this_frame=True, response=response)
             self._model_step = None
 
