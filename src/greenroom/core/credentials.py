@@ -61,6 +61,8 @@ def secrets_of(agent: Agent) -> dict[str, str]:
         *url_secrets(agent.url or ""),
         *_field_secrets([agent.params, agent.body, agent.options, agent.state]),
     ]
+    for upstream in agent.tap.model_dump(exclude_none=True).values() if agent.tap else ():
+        found += url_secrets(upstream)
     for server in agent.mcp.values():
         found += [*header_secrets(server.headers), *url_secrets(server.url or ""), *_field_secrets(server.env)]
     return dict(found)
