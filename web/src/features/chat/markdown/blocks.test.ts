@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { BlockSplitter, splitBlocks } from "./blocks";
+import { BlockSplitter, runsOf, splitBlocks } from "./blocks";
 
 const texts = (markdown: string) => splitBlocks(markdown).map((block) => block.text);
 
@@ -44,4 +44,15 @@ describe("cutting Markdown into blocks", () => {
       }
     }
   });
+});
+
+test.each([
+  ["after a line", `${"a".repeat(5000)}\n${"b ".repeat(2000)}`, 5001],
+  ["after a word", "abcdef ".repeat(1200), 7994],
+  ["between characters", `a${"🌧".repeat(4500)}`, 7999],
+])("long plain text is cut %s, and nothing is lost", (_, text, cut) => {
+  expect(runsOf(text)).toEqual([
+    { start: 0, end: cut },
+    { start: cut, end: text.length },
+  ]);
 });
