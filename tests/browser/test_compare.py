@@ -108,7 +108,9 @@ def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_a
     expect(page.get_by_role("dialog")).to_contain_text("Weather in Paris?")
     page.keyboard.press("Escape")
     second.get_by_role("button", name="Text differs").click()
-    expect(page.locator("table mark")).to_have_text(["Be brief", "Pariss", "around", "Spell cities right", "Paris", "it up"])
+    expect(page.locator("table mark")).to_have_text(
+        ["Be brief", "Pariss", "around", "Spell cities right", "Paris", "it up"]
+    )
     page.get_by_role("button", name="Inspect", exact=True).last.click()
     page.get_by_role("treeitem", name="fake-model").click()
     expect(page.get_by_role("list", name="Sent to the model")).to_contain_text("Spell cities right.")

@@ -1,9 +1,14 @@
 """A model step's request is read back, and sent again."""
 
+from contextlib import suppress
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from greenroom.core.errors import InputError
 from greenroom.core.prompts.reading import read_prompt
+from greenroom.engine.earlier import translated
 from tests.support.fake_agent import says, whole
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
@@ -86,6 +91,14 @@ GEMINI = {
         {"role": "user", "parts": [{"function_response": {"id": "c1", "response": "unknown city"}}]},
     ],
 }
+OPEN_INFERENCE = {
+    "messages": [
+        AS_CHAT[0],
+        {"role": "user", "contents": [{"type": "text", "text": "Weather?"}]},
+        {**AS_CHAT[2], "tool_calls": [{"id": "c1", "function": CALL["function"]}]},
+        AS_CHAT[3],
+    ]
+}
 LANGCHAIN = [
     {"type": "system", "content": "Be terse."},
     {"type": "human", "content": "Weather?"},
@@ -118,7 +131,7 @@ async def test_a_request_reaches_a_model_of_its_own_protocol_unchanged(resent, b
     assert {key: sent[key] for key in body} == body
 
 
-@pytest.mark.parametrize("body", [ANTHROPIC, RESPONSES, OPEN_TELEMETRY, GEMINI, LANGCHAIN])
+@pytest.mark.parametrize("body", [ANTHROPIC, RESPONSES, OPEN_TELEMETRY, OPEN_INFERENCE, GEMINI, LANGCHAIN])
 async def test_other_forms_are_translated_with_their_tool_rounds(resent, body):
     assert (await resent(body, "openai"))["messages"] == AS_CHAT
 
@@ -154,3 +167,24 @@ async def test_the_conversation_goes_on_after_the_earlier_messages(chat, fake_ag
 def test_a_step_without_messages_says_how_to_get_them(body):
     with pytest.raises(InputError, match="through the tap"):
         read_prompt(body)
+
+
+def test_geminis_tools_get_json_schemas_types():
+    schema = {"type": "OBJECT", "properties": {"city": {"type": "STRING"}}}
+    config = {"tools": [{"function_declarations": [{"name": "get_weather", "parameters": schema}]}]}
+
+    assert [tool.parameters for tool in read_prompt({**GEMINI, "config": config}).tools] == [SCHEMA]
+
+
+KEYS = ["role", "type", "content", "parts", "text", "tool_calls", "function", "image_url", "source", "url", "name"]
+WORDS = st.sampled_from([*KEYS, "function_call", "image", "user", "assistant", "tool", "system", "tool_result"])
+VALUES = st.recursive(
+    st.none() | st.integers() | WORDS, lambda inner: st.lists(inner) | st.dictionaries(WORDS, inner), max_leaves=8
+)
+
+
+@given(st.lists(st.dictionaries(WORDS, VALUES), max_size=4))
+def test_odd_messages_are_translated_or_refused_but_break_nothing(messages):
+    with suppress(InputError):
+        prompt = read_prompt({"messages": messages, "tools": messages})
+        assert all(isinstance(message.text, str) for message in translated(prompt.messages))

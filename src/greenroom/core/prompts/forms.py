@@ -21,7 +21,7 @@ def forms_of(messages: Sequence[JsonObject]) -> frozenset[str]:
         role, kind = message.get("role"), message.get("type")
         if "parts" in message or kind in ("human", "ai", "system", "tool") or role in ("human", "ai", "model"):
             return frozenset()
-        if any("function" not in call for call in objects(message.get("tool_calls"))):
+        if "contents" in message or any(call.get("type") != "function" for call in objects(message.get("tool_calls"))):
             return frozenset()
         if kind:
             forms &= {"responses"}
@@ -73,7 +73,7 @@ def _translated(message: JsonObject) -> Iterator[JsonObject]:
         return
     named = str(message.get("role") or kind)
     role = _ROLES.get(named, named)
-    content = message.get("parts", message.get("content"))
+    content = _first(message, "parts", "content", "contents")
     blocks = [_unwrapped(block) for block in objects(content)]
     results = [block for block in blocks if block.get("type") in ("tool_result", "tool_call_response")]
     yield from map(_result, results or ([message] if role in ("tool", "function_call_output") else []))

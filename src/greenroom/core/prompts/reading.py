@@ -54,7 +54,8 @@ def read_prompt(request: Json) -> Prompt:
 def _tools(tools: list[JsonObject]) -> Iterator[ToolDefinition]:
     """Tools that the provider runs itself, such as web search, have no definition to carry over."""
     for tool in tools:
-        yield from _tools(objects(tool.get("function_declarations") or tool.get("functionDeclarations")))
+        declared = tool.get("function_declarations") or tool.get("functionDeclarations")
+        yield from _tools(objects(_with_json_types(declared)))
         function = tool["function"] if isinstance(tool.get("function"), dict) else tool
         schemas = (function.get(key) for key in ("parameters", "input_schema", "parameters_json_schema"))
         schema = next((schema for schema in schemas if isinstance(schema, dict)), None)
@@ -64,3 +65,12 @@ def _tools(tools: list[JsonObject]) -> Iterator[ToolDefinition]:
                 description=str(function.get("description") or ""),
                 **({} if schema is None else {"parameters": schema}),
             )
+
+
+def _with_json_types(value: Json, key: str = "") -> Json:
+    """Gemini spells a schema's types in capitals, which other providers refuse."""
+    if isinstance(value, dict):
+        return {name: _with_json_types(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_with_json_types(item) for item in value]
+    return value.lower() if key == "type" and isinstance(value, str) else value

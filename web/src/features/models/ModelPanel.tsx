@@ -11,6 +11,7 @@ import { ModelChoice } from "./ModelChoice";
 import styles from "./Models.module.css";
 import { PromptTabs } from "./PromptTabs";
 import { AS_THE_AGENT, differences, splitForRun } from "./settings";
+import { useDestination } from "./useProviders";
 import { useTuning } from "./useTuning";
 
 export function ModelPanel() {
@@ -25,7 +26,8 @@ function Panel({ agent }: { agent: Agent }) {
   const run = useRun(agent, tuning);
   const isViewer = useRole() === "viewer";
   const editor = { agent, overrides: tuning.overrides, onChange: tuning.change };
-  const isEdited = Object.keys(differences(agent, tuning.overrides)).length > 0;
+  const usual = { ...agent, provider: useDestination(agent, {}).id };
+  const isEdited = Object.keys(differences(usual, tuning.overrides)).length > 0;
   const error = tuning.error ?? save.error ?? run.error;
 
   useEffect(() => {
@@ -33,7 +35,7 @@ function Panel({ agent }: { agent: Agent }) {
   }, [run.label, setOpen]);
 
   function saveToAgent() {
-    const changes = differences(agent, tuning.current());
+    const changes = differences(usual, tuning.current());
     const onSuccess = () => {
       tuning.change(AS_THE_AGENT);
       toast(agent.source === "config" ? "Saved in greenroom.yaml." : `Saved to ${agent.name}.`);
