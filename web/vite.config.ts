@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 
 const server = process.env.GREENROOM_URL ?? "http://127.0.0.1:3000";
 // Host and Origin both stay the page's own, so the server sees a same-origin request and still refuses any other.
-const toServer = { target: server, changeOrigin: false, ws: true };
+const toServer = { target: server, changeOrigin: false };
 
 export default defineConfig({
   base: "./",
@@ -23,7 +23,8 @@ export default defineConfig({
   worker: { format: "es" },
   server: {
     // The second entry hands the launch token to the server, which answers with the cookie.
-    proxy: { "/api/": toServer, "^/[a-z]*\\?(.*&)?token=": toServer },
+    // It must take no WebSocket: Vite's own, for hot reload, has a `token` too.
+    proxy: { "/api/": { ...toServer, ws: true }, "^/[a-z]*\\?(.*&)?token=": toServer },
   },
   test: { include: ["src/**/*.test.{ts,tsx}"] },
 });

@@ -72,7 +72,7 @@ def test_an_unknown_protocol_lists_what_was_tried_and_a_guess_is_marked(start_se
     stream = [sse({"type": "text-delta", "id": "t", "delta": "Hello"}), sse({"type": "finish"}), "data: [DONE]\n\n"]
     agent = fake_agent(Play(stream), get={"/api/chat": whole({}, 405)})
     page = open_page(start_server(agent.url))
-    expect(page.get_by_text("Could not tell which protocol")).to_be_visible()
+    expect(page.get_by_text("Could not tell which protocol")).to_contain_text("one empty POST goes first")
     page.get_by_text("What was tried").click()
     expect(page.get_by_text("GET /v1/models", exact=True).locator("..")).to_contain_text("404")
     assert_accessible(page)

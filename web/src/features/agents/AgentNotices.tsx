@@ -1,3 +1,4 @@
+import type { Schemas } from "../../api";
 import { useSession } from "../../session";
 import { Button, Field, Notice, Select } from "../../ui";
 import { useRole } from "../team";
@@ -7,6 +8,12 @@ import { ProtocolSelect } from "./ProtocolSelect";
 import { Tried } from "./Tried";
 import { type Agent, useAgentStatus, useChangeAgent } from "./useAgents";
 import { useOverrides } from "./useOverrides";
+
+/** The status only reads, so a turn's own detection may still succeed for such an address. */
+function mayTakeOnlyPosts(agent: Agent, tried: Schemas["Attempt"][]): boolean {
+  const path = /\/\/[^/?#]*([^?#]*)/.exec(agent.url ?? "")?.[1] || "/";
+  return tried.some(({ request, answer }) => request === `GET ${path}` && /^(404|405|501)/.test(answer));
+}
 
 /** Above a new chat: what must be settled before its first message. Later, a failed turn says its own cause. */
 export function AgentNotices({ agent }: { agent: Agent }) {
@@ -28,6 +35,8 @@ export function AgentNotices({ agent }: { agent: Agent }) {
     return (
       <Notice tone="amber" className={styles.notice}>
         {status.detection.message}
+        {mayTakeOnlyPosts(agent, status.detection.tried) &&
+          " You can also just send a message: one empty POST goes first, which tells AG-UI and some REST agents."}
         <Tried attempts={status.detection.tried} />
         {canChange && (
           <div className={styles.choice}>
