@@ -23,7 +23,7 @@ MISTAKES = {
     "agents:\n  a:\n    url: ftp://x": "3: That is not an HTTP address.",
     "agents:\n  a:\n": "2: The agent has no address.",
     "agents:\n  a:\n    headers: {A: Bearer ${T}}": 'Put quotes around a value that holds "${...}".',
-    "agents:\n  a:\n    system_prompt: Rule: be brief": '3: mapping values are not allowed here. Put quotes around',
+    "agents:\n  a:\n    system_prompt: Rule: be brief": "3: mapping values are not allowed here. Put quotes around",
     "agents:\n  a:\n    tools:\n      - description: x": '4: "name" is missing from agents.a.tools.0.',
     "limits:\n  mock_rounds: many": "2: limits.mock_rounds must be a whole number.",
     "agents:\n  grader: {url: x}\njudge: grade": '3: no agent is called "grade". Did you mean "grader"?',

@@ -17,7 +17,7 @@ def test_no_request_is_an_internal_error(start_server, monkeypatch, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(
         '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "3xx", "4xx", "502"]\n'
         '[[operations]]\nexclude-method = "DELETE"\n'
-        f'parameters = {{ "path.agent_id" = "bot", "path.conversation_id" = "{conversation}", "path.turn_id" = "{turn["id"]}" }}\n'
+        f'parameters = {{ agent_id = "bot", conversation_id = "{conversation}", turn_id = "{turn["id"]}" }}\n'
     )
     options = {
         "--header": f"Authorization: Bearer {processes.TOKEN}",

@@ -16,7 +16,8 @@ def test_a_viewer_that_stops_reading_holds_up_no_one(server, fake_agent):
     with socket.socket() as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stalled.connect(("127.0.0.1", server.port))
-        request = f"GET /api/v1/turns/{turn['id']}/events HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n\r\n"
+        headers = f"Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+        request = f"GET /api/v1/turns/{turn['id']}/events HTTP/1.1\r\n{headers}\r\n"
         stalled.sendall(request.encode())
         assert stalled.recv(12) == b"HTTP/1.1 200"
 
