@@ -8,7 +8,7 @@ from tests.support.fake_agent import HANG, Play, calls, delta, says
 from tests.support.processes import eventually
 from tests.support.uploads import attach, conversation_with, files_of, found
 
-VERSION_1 = Path(__file__).parents[1] / "fixtures" / "exports" / "version-1.json"
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "released" / "export-1.json"
 
 
 def exported(server, conversation_id, format="json", **query):

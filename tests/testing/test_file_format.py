@@ -14,7 +14,7 @@ from tests.support.fake_agent import says
 
 SCHEMAS = Path(__file__).parents[2] / "schemas"
 #: Files of each released version must keep reading.
-VERSION_1 = Path(__file__).with_name("version_1.yaml")
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "released" / "test-1.yaml"
 TYPED = """\
 name: Café
 steps:

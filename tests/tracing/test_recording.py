@@ -101,7 +101,7 @@ def call(request, answer=None):
 
 
 def test_a_file_of_the_first_format_still_plays():
-    recording = Recording.load(Path(__file__).with_name("v1.recording.json"))
+    recording = Recording.load(Path(__file__).parents[1] / "fixtures" / "released" / "recording-1.json")
 
     assert recording.play(call(asking("Hello"))).pieces() == [b'data: {"choices":[]}\n\n', b"data: [DONE]\n\n"]
 

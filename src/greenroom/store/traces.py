@@ -36,7 +36,8 @@ class UnassignedCall(Value):
 
 
 def agent_owner(connection: Connection, team_id: str, agent_id: str) -> str | None:
-    return connection.scalar(select(agents.c.user_id).filter_by(team_id=team_id, id=agent_id))
+    owner: str | None = connection.scalar(select(agents.c.user_id).filter_by(team_id=team_id, id=agent_id))
+    return owner
 
 
 def candidates(
