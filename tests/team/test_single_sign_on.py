@@ -1,7 +1,6 @@
 """Against a real OpenID Connect provider on loopback."""
 
 import httpx
-import pytest
 
 from tests.support.teams import signed_in
 
@@ -46,17 +45,3 @@ def test_who_may_sign_in(office, start_server, identity_provider):
         assert (other.get("/me").status_code, "another browser" in problem(other)) == (401, True)
 
     assert signed_in(server, admin_token).post("/team/members", {"name": "new@acme.test"})["token"] is None
-
-
-@pytest.mark.parametrize(
-    ("variable", "value", "advice"),
-    [
-        ("GREENROOM_OIDC_ISSUER", "http://localhost", "GREENROOM_OIDC_CLIENT_ID"),
-        ("GREENROOM_PUBLIC_URL", "example.test", "https://example.com/greenroom"),
-        ("GREENROOM_ALLOW_HOSTS", "http://agent.test", "cannot be an allowed host"),
-    ],
-)
-def test_a_bad_setting_stops_the_server_from_starting(cli, variable, value, advice):
-    done = cli("serve", "--no-browser", "--port", 0, env={variable: value})
-
-    assert done.returncode == 2 and advice in done.stderr

@@ -1,8 +1,9 @@
 from contextlib import closing
 
+import httpx
 import pytest
 
-from tests.support.fake_agent import HANG, says
+from tests.support.fake_agent import HANG, calls, says
 from tests.support.postgres import postgres_env
 from tests.support.processes import eventually
 from tests.support.teams import Office, signed_in
@@ -40,6 +41,29 @@ def test_a_run_outlives_its_workers_and_a_restart_of_postgresql(office, start_se
     assert (ended["status"], [case["status"] for case in ended["cases"]]) == ("completed", ["passed", "passed"])
     assert [post.json["messages"][-1]["content"] for post in agent.posts] == ["first", "second", "second", "second"]
     assert "A worker has died" in last.output
+
+
+def test_a_test_in_a_worker_sees_the_model_calls_that_a_replica_taps(office, start_server, background, fake_agent):
+    server = signed_in(start_server("--test-runs", 0, env=office.env), office.token("member"))
+    background("worker", env=office.env)
+    model = fake_agent(*[calls(("get_weather", {"city": "Paris"})), says("Warm")] * 2)
+    call = {"id": "call_0", "type": "function", "function": {"name": "get_weather", "arguments": '{"city": "Paris"}'}}
+    used = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "call_0", "content": "18"}]
+
+    def ask_the_model(request):
+        for messages in (request.json["messages"], [*request.json["messages"], *used]):
+            httpx.post(f"{tap_url}/chat/completions", json={**request.json, "messages": messages}, trust_env=False)
+        return says("Warm")
+
+    server.add_agent(url=fake_agent(ask_the_model).url, protocol="openai", tap={"openai": model.url})
+    tap_url = server.get("/agents/bot")["tap_url"]
+    text = "agent: bot\nsteps:\n  - send_user_message: Weather?\n  - expect_tool_call: {name: get_weather}\n"
+
+    run = server.post("/test-runs?wait=true", {"draft": {"path": "tapped.greenroom.yaml", "text": text}, "repeat": 2})
+
+    assert [case["status"] for case in run["cases"]] == ["passed", "passed"]
+    (turn,) = server.get(f"/test-runs/{run['id']}/cases/1")["turns"]
+    assert [step["source"] for step in turn["steps"] if step["kind"] == "model"].count("tap") == 2
 
 
 def test_a_worker_says_what_it_lacks(cli, postgres_url):

@@ -48,10 +48,6 @@ async def grants_of(context: Context, connection: HTTPConnection) -> list[Grant]
     return [_LAPTOP] if _is_launch_token(context, connection.cookies.get(_launch_cookie(context), "")) else []
 
 
-async def scope_of_token(context: Context, token: str) -> Scope | None:
-    return next((grant.scope for grant in await _grants_of_token(context, token) if grant.kind == "api"), None)
-
-
 async def until_revoked(context: Context, connection: HTTPConnection, scope: Scope) -> None:
     """For a connection that outlives its check. It returns on a change of role too."""
     while True:

@@ -17,12 +17,13 @@ from greenroom.server.context import Context
 from greenroom.server.launched_agent import LaunchedAgent
 from greenroom.server.live.signals import Notice, Signals
 from greenroom.server.networks import Networks
+from greenroom.server.shared_ledger import SharedLedger, WatchedTurns
 from greenroom.server.team_mode import TeamMode
 from greenroom.server.traced import key_holder
 from greenroom.store import traces
 from greenroom.tracing.app import TracingApp
 from greenroom.tracing.asgi import Message
-from greenroom.tracing.inlet import Inlet, Secrets, Traced
+from greenroom.tracing.inlet import Inlet, Ledger, Secrets, Traced
 from greenroom.tracing.memory import MemoryLedger
 from greenroom.tracing.placing import Candidate
 
@@ -37,7 +38,10 @@ class Inlets:
 
     @contextmanager
     def unstored_turns(self, team_id: str, agent_id: str) -> Iterator[MemoryLedger]:
-        """For this agent's turns that are in no conversation, as in a test run. Only this process sees them."""
+        """For this agent's turns that are in no conversation, as in a test run."""
+        if not self._context.database.is_sqlite:
+            yield SharedLedger(self._context, team_id, agent_id)
+            return
         ledger = MemoryLedger()
         self._unstored[ledger] = (team_id, agent_id)
         try:
@@ -93,7 +97,9 @@ class Inlets:
         return targets
 
     def _ledger(self, team_id: str, agent_id: str | None, targets: dict[str, Target]) -> "_Ledger":
-        unstored = [ledger for ledger, (team, agent) in self._unstored.items() if team == team_id and agent in targets]
+        here = [ledger for ledger, (team, agent) in self._unstored.items() if team == team_id and agent in targets]
+        anywhere = WatchedTurns(self._context, team_id, targets)
+        unstored: Sequence[Ledger] = here if self._context.database.is_sqlite else [anywhere]
         return _Ledger(self._context, team_id, agent_id, agent_id or self._launched.agent_id, targets, unstored)
 
 
@@ -106,7 +112,7 @@ class _Ledger:
     #: The agent that the sender is thought to be.
     likely_agent_id: str | None
     targets: dict[str, Target]
-    unstored: Sequence[MemoryLedger]
+    unstored: Sequence[Ledger]
 
     async def candidates(self, trace_ids: Collection[str], since: float | None) -> list[Candidate]:
         found = await self.context.database.read(traces.candidates, self.team_id, self.agent_id, trace_ids, since)

@@ -8,6 +8,7 @@ from greenroom.core.validation import suggestion
 from greenroom.core.values import Value, new_id, timestamp
 from greenroom.store.tables.chat import conversations
 from greenroom.store.tables.teams import memberships, teams, tokens, users
+from greenroom.store.tables.tool_tokens import tool_tokens
 
 
 class TeamMember(Value):
@@ -72,9 +73,9 @@ def set_role(connection: Connection, team_id: str, user_id: str, role: Role) -> 
 
 
 def remove_member(connection: Connection, team_id: str, user_id: str) -> None:
-    """Their tokens go too, so that adding them again revives none."""
+    """Their tokens go too, those for MCP servers included, so that adding them again revives none."""
     _member_to_change(connection, team_id, user_id, stays_admin=False)
-    for table in (memberships, tokens):
+    for table in (memberships, tokens, tool_tokens):
         connection.execute(delete(table).filter_by(team_id=team_id, user_id=user_id))
 
 

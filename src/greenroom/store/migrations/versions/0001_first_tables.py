@@ -338,6 +338,28 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["turn_id"], ["turns.id"], name=op.f("fk_turn_wire_turn_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("turn_id", "position", name=op.f("pk_turn_wire")),
     )
+    op.create_table(
+        "watched_turns",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("team_id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("candidate", sa.Text(), nullable=False),
+        sa.Column("lease_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_watched_turns")),
+    )
+    op.create_table(
+        "watched_steps",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("turn_id", sa.Text(), nullable=False),
+        sa.Column("trace_id", sa.Text(), nullable=True),
+        sa.Column("step", sa.Text(), nullable=False),
+        sa.Column("taken", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["turn_id"], ["watched_turns.id"], name=op.f("fk_watched_steps_turn_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_watched_steps")),
+    )
+    op.create_index(op.f("ix_watched_steps_turn_id"), "watched_steps", ["turn_id"])
     connection = op.get_bind()
     for statement in _SEARCH_INDEX[connection.dialect.name]:
         connection.exec_driver_sql(statement)
