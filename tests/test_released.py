@@ -60,12 +60,10 @@ def test_the_public_routes_are_still_there_and_need_nothing_new():
     def required_fields(route):
         method, path = route.split()
         body = document["paths"][f"/api/v1{path}"][method.lower()].get("requestBody", {})
-        references = [each["schema"]["$ref"] for each in body.get("content", {}).values()]
-        return {
-            name
-            for each in references
-            for name in document["components"]["schemas"][each.rpartition("/")[2]].get("required", [])
-        }
+        schemas = [each["schema"] for each in body.get("content", {}).values()]
+        named = document["components"]["schemas"]
+        schemas = [named[each["$ref"].rpartition("/")[2]] if "$ref" in each else each for each in schemas]
+        return {name for each in schemas for name in each.get("required", [])}
 
     assert {route: required_fields(route) - set(fields) for route, fields in released["routes"].items()} == {
         route: set() for route in released["routes"]

@@ -7,12 +7,12 @@ def test_messages_make_one_conversation_with_the_flags_applied(cli, fake_agent):
     agent = fake_agent(says("Line\u2028one"), whole({"error": "boom"}, 500))
     flags = ["--protocol", "openai", "--model", "m", "--header", "X-A: 1", "--param", "p=2", "--body", '{"seed": 3}']
 
-    done = cli("send", agent.url, "no", "007", *flags, "--json")
+    done = cli("send", agent.url, "- no", "007", *flags, "--json")
 
     assert (done.returncode, len(done.stdout.splitlines()), done.stderr) == (1, 2, "")
     assert [request.path for request in agent.requests] == ["/v1/chat/completions"] * 2
     last = agent.posts[1]
-    assert [message["content"] for message in last.json["messages"]] == ["no", "Line\u2028one", "007"]
+    assert [message["content"] for message in last.json["messages"]] == ["- no", "Line\u2028one", "007"]
     assert (last.headers["x-a"], last.query, last.json["seed"], last.json["model"]) == ("1", "p=2", 3, "m")
 
 

@@ -60,7 +60,12 @@ def test_a_stream_cut_near_the_end_of_a_secret_does_not_give_it_away():
         ),
         ({"headers": {"X-Custom": "hunter2hunter2"}}, ["hunter2hunter2"]),
         ({"headers": {"Authorization": "Basic YTpwYXNzd29yZA=="}}, ["YTpwYXNzd29yZA==", "password"]),
-        ({"url": "http://a:p%40ssword@host/?apiKey=k12345&api-version=2024-10-21"}, ["p@ssword", "k12345"]),
+        (
+            {"url": "http://a:p%40ssword@host/?apiKey=k12345&api-version=2024-10-21"},
+            ["p@ssword", "YTpwQHNzd29yZA==", "k12345"],
+        ),
+        ({"url": "http://key12345:@host"}, ["key12345", "a2V5MTIzNDU6"]),
+        ({"headers": {"X-User-Id": "customer-4711"}, "body": {"sort_key": "created_at"}}, []),
         ({"tap": {"openai": "http://host/v1?key=k12345"}}, ["k12345"]),
         ({"params": {"token": "t12345", "tenantId": "acme-corp"}}, ["t12345"]),
         ({"body": {"auth": {"client_secret": "c12345"}, "max_tokens": "100000", "author": "Austen"}}, ["c12345"]),

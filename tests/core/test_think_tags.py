@@ -12,6 +12,7 @@ CASES = {
     "The template opened it.\n</think>\nAnswer.": ("The template opened it.", "Answer."),
     "Use `<think>` and\n```\n<think>x</think>\n```": ("", "Use `<think>` and\n```\n<think>x</think>\n```"),
     "Models write <think> first, and </think> last.": ("", "Models write <think> first, and </think> last."),
+    "Okay, <think>hm</think> yes": ("", "Okay, <think>hm</think> yes"),
     "1 < 2, <thinking>, <thin": ("", "1 < 2, <thinking>, <thin"),
     "Rain \ud83c\udf27, half \ud83c": ("", "Rain \N{CLOUD WITH RAIN}, half \ufffd"),
 }

@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-from tests.support.fake_agent import DROP, END, HANG, Play, delta, says, whole
+from tests.support.fake_agent import DROP, END, HANG, Play, delta, says, sse, whole
 from tests.support.processes import free_port
 
 PAGE = "<!doctype html><title>Sign in</title>"
@@ -22,6 +22,9 @@ FAILURES = {
     "a page": (Play([PAGE], 200, {"Content-Type": "text/html"}), "invalid_reply", 'an HTML page titled "Sign in"', ""),
     "other JSON": (whole({"hello": 1}), "invalid_reply", "not the expected JSON", ""),
     "a broken frame": (Play([delta("So "), "data: {oops\n\n", END]), "invalid_reply", "not the expected JSON", "So "),
+    "an error field": (Play([delta("So "), 'error: {"message": "full"}\n\n', END]), "agent", "full", "So "),
+    "an error frame": (Play([delta("So "), sse({"type": "error", "message": "boom"}), END]), "agent", "boom", "So "),
+    "an end in a second call": (Play([delta("So ", "tool_calls"), delta("it")]), "incomplete_reply", "closed", "So it"),
     "an early end": (Play([delta("So ")]), "incomplete_reply", "closed the stream before", "So "),
     "a lost connection": (Play([delta("So "), DROP]), "incomplete_reply", "was lost", "So "),
     "deep JSON": (

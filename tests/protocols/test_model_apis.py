@@ -71,6 +71,7 @@ WHOLE_STREAMS = {
     "pings": ["event: ping\ndata: now\n\n", "data: keep-alive\n\n", "data:\n\n", delta("Hi", "stop")],
     "a second choice": [sse({"choices": [{"index": 1, "delta": {"content": "No"}}]}), delta("Hi", "stop")],
     "the message again": [delta("Hi"), sse({"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}]})],
+    "more after a finish reason": [delta("H", "tool_calls"), 0.1, delta("i", "stop")],
     "a refusal": [delta(refusal="Hi", finish="stop")],
 }
 
@@ -106,6 +107,18 @@ FRAGMENTS = {
     "the name in pieces": ([fragment("get_", index=0, id="1"), fragment("time", index=0)], [("get_time", {})]),
     "an opening {}": ([fragment("a", "{}", index=0, id="1"), fragment(None, '{"x":1}', index=0)], [A]),
     "the whole again": ([fragment("a", '{"x":1}', index=0, id="1"), fragment("a", '{"x":1}', index=0, id="1")], [A]),
+    "one id and one index": (
+        [fragment("a", '{"x":1}', index=0, id="1"), fragment("b", '{"y":2}', index=0, id="1")],
+        [A, B],
+    ),
+    "no ids after no arguments": ([fragment("f", "", index=0), fragment("b", '{"y":2}', index=0)], [("f", {}), B]),
+    "calls only in the closing message": (
+        [
+            {"choices": [{"delta": {"content": "Hi"}}]},
+            {"choices": [{"message": fragment("a", '{"x":1}')["choices"][0]["delta"]}]},
+        ],
+        [A],
+    ),
     "NaN": ([fragment("a", '{"x":NaN,"y":1e999}', id="1")], [("a", {"x": "NaN", "y": "Infinity"})]),
 }
 

@@ -34,6 +34,14 @@ def test_a_request_body_set_in_the_ui_is_written_to_the_file_and_merged_into_req
     assert agent.posts[0].json["stream_options"] == {"include_usage": True, "x": 1}
 
 
+def test_half_a_character_in_a_setting_is_replaced(server):
+    body = rb'{"name": "bot", "system_prompt": "a\ud83d \ud83d\ude00"}'
+
+    added = server.api.post("/agents", content=body, headers={"Content-Type": "application/json"})
+
+    assert added.json()["system_prompt"] == "a\ufffd \N{GRINNING FACE}"
+
+
 def test_an_address_is_unlisted_until_it_is_named(server):
     typed = server.post("/addresses", {"url": "localhost:8000/v1"})
     assert server.post("/addresses", {"url": "http://localhost:8000/v1"})["id"] == typed["id"]

@@ -1,7 +1,9 @@
 """`greenroom send`"""
 
 import asyncio
+import re
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -17,13 +19,14 @@ from greenroom.core.values import Json, JsonObject
 from greenroom.workspace.targets import local_target
 from greenroom.workspace.workspace import Workspace
 
+_FLAG = re.compile(r"--?[A-Za-z][\w-]*(=.*)?", re.S)
 Repeated = Annotated[list[str] | None, Parameter(negative=(), allow_leading_hyphen=True)]
 
 
 def send(
     target: str,
     /,
-    *messages: str,
+    *messages: Annotated[str, Parameter(allow_leading_hyphen=True)],
     protocol: str | None = None,
     model: str | None = None,
     header: Repeated = None,
@@ -77,6 +80,8 @@ def send(
         Print one Turn a line, and nothing else.
     """
 
+    if flag := next((each for each in messages if _FLAG.fullmatch(each) and "--" not in sys.argv), None):
+        raise InputError(f"Unknown option {flag.partition('=')[0]}. See --help; to send it as text, put -- first.")
     if not messages or not all(message.strip() for message in messages):
         raise InputError('Give a message that is not empty, as in: greenroom send demo "What is the weather?"')
     settings = {

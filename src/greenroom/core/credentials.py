@@ -25,12 +25,13 @@ _CREDENTIAL_ENDINGS = (
     "subprotocols",
     "token",
 )
-_HARMLESS_HEADERS = re.compile(r"accept|content-|user-agent|origin|host|(http-)?referer|.*-(version|beta)$", re.I)
+_HARMLESS_HEADERS = re.compile(r"accept|content-|user-agent|origin|host|(http-)?referer|.*-(version|beta|id)$", re.I)
+_OTHER_KEYS = re.compile(r"(sort|order|group|partition|primary|foreign|row|cache|project|idempotency)[-_]?key", re.I)
 _SCHEME = re.compile(r"(?:bearer|basic|token|apikey|api-key|key)\s+(\S+)", re.I)
 
 
 def is_credential_name(name: str) -> bool:
-    words = [word.lower() for word in _WORDS.findall(name)]
+    words = [word.lower() for word in _WORDS.findall(_OTHER_KEYS.sub("", name))]
     return any(word in _CREDENTIAL_WORDS or word.endswith(_CREDENTIAL_ENDINGS) for word in words)
 
 
@@ -40,8 +41,11 @@ def is_secret_header(name: str, value: str) -> bool:
         return True
     if _HARMLESS_HEADERS.match(name):
         return False
-    token = without_scheme(value)
-    return token != value or (len(token) >= 10 and " " not in token and (len(token) >= 20 or not token.isalpha()))
+    return without_scheme(value) != value or looks_like_token(value)
+
+
+def looks_like_token(value: str) -> bool:
+    return len(value) >= 10 and " " not in value and (len(value) >= 20 or not value.isalpha())
 
 
 def without_scheme(value: str) -> str:
@@ -88,8 +92,11 @@ def url_secrets(url: str) -> Iterator[tuple[str, str]]:
         address = urlsplit(url)
     except ValueError:
         return
-    if address.password:
-        yield unquote(address.password), "PASSWORD"
+    if address.username or address.password:
+        user, password = unquote(address.username or ""), unquote(address.password or "")
+        # Some services take their key as the user name.
+        yield password or user, "PASSWORD"
+        yield base64.b64encode(f"{user}:{password}".encode(errors="replace")).decode(), "AUTHORIZATION"
     yield from ((value, label(name)) for name, value in parse_qsl(address.query) if is_credential_name(name))
 
 

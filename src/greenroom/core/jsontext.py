@@ -56,6 +56,12 @@ def as_text(value: Json) -> str:
     return value if isinstance(value, str) else dumps(value)
 
 
+def excerpt(value: Json, length: int = 160) -> str:
+    """The start of it, cut between words: half a secret would get past the redactor."""
+    text = as_text(value)
+    return text if len(text) <= length else text[: max(map(text[: length + 1].rfind, ' \n"')) + 1].rstrip() + " …"
+
+
 def check_depth(value: Json, depth: int) -> None:
     level = [value]
     for _ in range(depth + 1):

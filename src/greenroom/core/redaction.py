@@ -13,7 +13,7 @@ from greenroom.core.values import Json, JsonObject
 SHORTEST_SECRET = 6
 #: What people give local servers that need no key.
 _PLACEHOLDERS = frozenset({"ollama", "unused", "bearer", "lm-studio", "not-needed", "anything"})
-_NOT_SECRET = frozenset({"idempotency-key", "sec-websocket-key"})
+_NOT_SECRET = frozenset({"sec-websocket-key"})
 MASK = re.compile(r"\[redacted:(\w+)\]")
 _URL_PASSWORD = re.compile(r"(?<=://)([^/?#@:]*):[^/?#]*@")
 _URL_PARAMETER = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]+)")
@@ -26,6 +26,7 @@ def mask(name: str) -> str:
 class Redactor:
     def __init__(self, secrets: Mapping[str, str] | None = None) -> None:
         self._masks: dict[str, str] = {}
+        self._values: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
         for value, name in (secrets or {}).items():
             self.add(value, name)
@@ -41,6 +42,7 @@ class Redactor:
         value = value.strip()
         if len(value) < SHORTEST_SECRET or value.lower() in _PLACEHOLDERS or _stands_in(value):
             return
+        self._values.setdefault(credentials.label(name), value)
         self._masks.update(dict.fromkeys(_spellings(value), mask(name)))
         self._pattern = re.compile("|".join(map(re.escape, sorted(self._masks, key=len, reverse=True))))
 
@@ -59,6 +61,14 @@ class Redactor:
         if isinstance(value, int) and str(value) in self._masks:
             return self._masks[str(value)]
         return value
+
+    def restored(self, value: Json) -> Json:
+        """For what was stored masked and now goes back to the agent that it came from."""
+        if isinstance(value, dict):
+            return {key: self.restored(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.restored(item) for item in value]
+        return MASK.sub(lambda match: self._values.get(match[1], match[0]), value) if isinstance(value, str) else value
 
     def header(self, name: str, value: str) -> str:
         masked = self.text(value)
@@ -86,7 +96,12 @@ class Redactor:
                 holder[group] = dict(self.headers(holder[group].items()))
             if "url" in holder:
                 holder["url"] = self.url(holder["url"])
-        return fields
+        return fields | {name: self._named(fields[name]) for name in ("body", "state") if name in fields}
+
+    def _named(self, value: Json, name: str = "") -> Json:
+        if isinstance(value, dict):
+            return {key: self._named(item, key) for key, item in value.items()}
+        return self.header(name, value) if isinstance(value, str) else value
 
     def split_tail(self, text: str) -> tuple[str, str]:
         """The text up to where a secret may be starting, and the rest, which must wait for the next piece."""

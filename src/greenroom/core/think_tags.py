@@ -60,6 +60,7 @@ class ThinkTags:
                 return "open"
             if mark == CLOSE and not self._seen_tag and not _MID_SENTENCE.search(before):
                 return "orphan_close"
+            self._seen_tag = True
         return "text"
 
 

@@ -108,7 +108,7 @@ class Rounds:
             open_calls=open_calls(parent),
             session=self._reply.session_handle,
             fork=plan.fork,
-            state=self._so_far().state,
+            state=self._reply.agent_state,
             tools=tools if self._abilities.declares_tools else (),
         )
 
@@ -134,7 +134,7 @@ class Rounds:
             pending=(),
             open_calls=handed_over,
             session=self._reply.session_handle,
-            state=self._so_far().state,
+            state=self._reply.agent_state,
             fork=False,
         )
 

@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from greenroom.core import addresses
+from greenroom.core import addresses, credentials
+from greenroom.core.agent import Agent
 from greenroom.core.errors import TurnError
 from greenroom.core.events import Event, TurnEnded
 from greenroom.core.fold import Fold
@@ -158,10 +159,12 @@ class TurnRun:
         agent = self.plan.target.agent
         # A session means nothing to another server.
         if parent and parent.session and parent.protocol in (protocol, None) and _same_server(parent, self.plan.turn):
-            self._reply.session(**parent.session)
+            self._reply.session(**self._secrets.restored(parent.session))
         elif parent is None and self.plan.session and not self.plan.fork:
             self._reply.session(**self.plan.session)
-        state = parent.state if parent and parent.state is not None else agent.state
+        # Only the state's own secrets: a mask typed into a state must not fetch a header's.
+        of_state = Redactor(credentials.secrets_of(Agent(state=agent.state)))
+        state = of_state.restored(parent.state) if parent and parent.state is not None else agent.state
         if state is not None:
             self._reply.state(state)
 

@@ -1,5 +1,6 @@
 """`${VAR}` and `${VAR:-default}` in settings. `$${` is a literal `${`."""
 
+import os
 import re
 from collections.abc import Callable
 
@@ -37,6 +38,9 @@ class Variables:
                 f"{where} uses ${{{name}}}, which is not set. Set it in the environment or with "
                 f"`greenroom secret set {name}`. For the text itself, write $${{{name}}}."
             )
-        if value and (credentials.is_credential_name(name) or ".headers." in where):
+        in_query = ".params." in where or (where.endswith(".url") and match.string[: match.start()].endswith("="))
+        stored = not os.environ.get(name)
+        named = credentials.is_credential_name(name)
+        if value and (stored or named or ".headers." in where or (in_query and credentials.looks_like_token(value))):
             self.secrets[credentials.without_scheme(value)] = name
         return value or default

@@ -57,7 +57,7 @@ def parse_frame(text: str) -> Json:
     except ValueError:
         raise TurnError(
             "invalid_reply",
-            f"The agent's reply is not the expected JSON. It begins: {text[:120]!r}. "
+            f"The agent's reply is not the expected JSON. It begins: {jsontext.excerpt(text)} "
             "Check the address and the protocol.",
         ) from None
 
@@ -82,6 +82,9 @@ class ServerEvents:
         self.held += len(line) + 1
         if name == "data":
             self._data.append(value.removeprefix(" "))
+        elif name == "error":  # llama.cpp's own field
+            self._fields["event"] = name
+            self._data.append(value.strip())
         elif name in ("event", "id"):
             self._fields[name] = value.strip()
         return whole

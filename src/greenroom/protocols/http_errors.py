@@ -53,9 +53,7 @@ def status_error(url: str, status: int, cause: str, retry_after: str | None = No
     else:
         advice = "Look at the agent's own log, then retry." if status >= 500 else "The request is in the Wire tab."
     phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
-    if len(cause) > _LONGEST_CAUSE:
-        # Cutting at a space cannot leave half a secret behind.
-        cause = cause[:_LONGEST_CAUSE].rpartition(" ")[0] + " …"
+    cause = jsontext.excerpt(cause, _LONGEST_CAUSE)
     detail = f": {cause.rstrip('.')}" if cause else ""
     return TurnError(kind, f"{addresses.display(url)} answered HTTP {status}{phrase}{detail}. {advice}", status=status)
 

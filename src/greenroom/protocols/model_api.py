@@ -1,9 +1,7 @@
 """What the three model APIs share: finding the route and the model, and one call as one step."""
 
-import asyncio
 import re
 from abc import abstractmethod
-from contextlib import suppress
 from typing import ClassVar, Protocol
 from urllib.parse import urlsplit
 
@@ -19,15 +17,15 @@ from greenroom.protocols.response import Response
 _ROUTE = re.compile(r"/(chat/completions|responses|messages|models)/?$")
 _VERSIONED = re.compile(r"/v\d[\w.]*(/|$)|/deployments/")
 _NOT_FOR_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|rerank|davinci|babbage|image|audio|realtime|\*", re.I)
-#: How long usage may trail the end of a reply, on a server that never closes the stream.
-_TRAILER_S = 3
 
 
 class Decoder(Protocol):
     """Writes frames to a Reply, and does no I/O."""
 
-    #: The reply's end mark has come. Only usage can follow.
+    #: The reply is whole if the stream ends here. An agent that relays several model calls may still go on.
     finished: bool
+    #: Nothing can follow, so there is no need to wait for the stream to end.
+    closed: bool
     #: A bare [DONE] would now show that the reply is whole.
     ends_at_done: bool
 
@@ -114,19 +112,17 @@ async def _read(response: Response, decoder: Decoder) -> None:
         return
     done = False
     try:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(None) as trailer:
-                async for event in response.events():
-                    data = (event.data or "").strip()
-                    if done := data == "[DONE]":
-                        break
-                    if event.name == "error":
-                        raise reported(jsontext.parse_or_text(data))
-                    # Keep-alives and events added later need not be JSON.
-                    if data[0] in "{[" or (event.name in (None, "message") and not _is_keep_alive(data)):
-                        decoder.feed(_named(event.json(), event.name))
-                    if decoder.finished:
-                        trailer.reschedule(trailer.when() or asyncio.get_running_loop().time() + _TRAILER_S)
+        async for event in response.events():
+            data = (event.data or "").strip()
+            if done := data == "[DONE]":
+                break
+            if event.name == "error":
+                raise reported(jsontext.parse_or_text(data))
+            # Keep-alives and events added later need not be JSON.
+            if data[0] in "{[" or (event.name in (None, "message") and not _is_keep_alive(data)):
+                decoder.feed(_named(event.json(), event.name))
+            if decoder.closed:
+                break
     except TurnError as error:
         if not (decoder.finished and error.kind == "incomplete_reply"):
             raise
@@ -151,6 +147,6 @@ def reported(error: Json) -> TurnError:
 def wrong_shape(api: str, body: Json) -> TurnError:
     return TurnError(
         "invalid_reply",
-        f"The agent's reply is not the expected JSON for {api}. It begins: {jsontext.dumps(body)[:120]} "
+        f"The agent's reply is not the expected JSON for {api}. It begins: {jsontext.excerpt(body)} "
         "Check the address and the protocol.",
     )

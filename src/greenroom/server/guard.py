@@ -1,6 +1,7 @@
 """Refuses requests that another site made the browser send, and bodies too large or too deep to parse."""
 
 import ipaddress
+import re
 import socket
 from urllib.parse import urlsplit
 
@@ -81,7 +82,7 @@ class Guard:
                 return await JSONResponse({"detail": detail}, 413)(scope, receive, send)
         if problem := self._too_deep(body):
             return await JSONResponse({"detail": problem}, 422)(scope, receive, send)
-        replay: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+        replay: list[Message] = [{"type": "http.request", "body": _without_lone_surrogates(bytes(body))}]
 
         async def receive_again() -> Message:
             return replay.pop() if replay else await receive()
@@ -98,3 +99,13 @@ class Guard:
         except ValueError:
             pass  # The route says where the syntax is wrong.
         return None
+
+
+def _without_lone_surrogates(body: bytes) -> bytes:
+    """JSON can spell half a character, which nothing that is stored or sent can hold."""
+    if not re.search(rb"\\ud[89a-f]", body, re.I):
+        return body
+    try:
+        return jsontext.dumps(jsontext.loads(body.decode(), depth=1000)).encode()
+    except ValueError:
+        return body

@@ -20,7 +20,7 @@ def changed(old: Agent, changes: JsonObject) -> Agent:
     fields = {key: value for key, value in {**shown, **changes}.items() if value is not None}
     wanted = validated(Agent, fields)
     if moved(Agent.model_validate(shown), wanted):
-        return validated(Agent, _without_masks(fields))
+        return validated(Agent, {key: _without_masks(value) for key, value in fields.items()})
     for name, server in wanted.mcp.items():
         if name in old.mcp and _origin(server.url) != _origin(shown["mcp"][name].get("url")):
             fields["mcp"] = {**fields["mcp"], name: _without_masks(fields["mcp"][name])}
@@ -70,7 +70,7 @@ def _restored(value: Json, shown: Json, real: Json) -> Json:
 
 def _without_masks(value: Json) -> Json:
     if isinstance(value, dict):
-        # A mask left in the address is reported, since an agent cannot do without one.
+        # A mask left in an address or a prompt is reported, since dropping those would lose more than a secret.
         kept = {k: v for k, v in value.items() if k == "url" or not (isinstance(v, str) and MASK.search(v))}
         return {key: _without_masks(item) for key, item in kept.items()}
     return [_without_masks(item) for item in value] if isinstance(value, list) else value

@@ -39,7 +39,7 @@ def resolve(
     variables = Variables(lambda name: os.environ.get(name) or stored_secret(name))
     if scope.is_local:
         fields = variables.fill(fields, f"agents.{entry.name}")
-    agent = validated(Agent, jsontext.merge(fields, overrides or {}), entry.name)
+    agent = validated(Agent, jsontext.clean(jsontext.merge(fields, overrides or {})), entry.name)
     if problem := agent_problem(agent):
         raise InputError(f"{entry.name}: {problem[1]}")
     headers = {name: value.strip() for name, value in agent.headers.items()}

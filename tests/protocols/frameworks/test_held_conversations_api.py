@@ -37,4 +37,6 @@ def test_a_teammate_neither_sees_nor_opens_anothers_session(real_agent, team_ser
         assert session_id not in [item["id"] for item in bob.get(held)["items"]]
         assert bob.api.post(held, json={"id": session_id}).status_code == 404
         assert team_server.post(held, {"id": session_id})["id"] == conversation_id
+    twin = bob.add_agent("twin", url=f"{real_agent('cloudflare')}/agents/chat-agent", protocol="cloudflare")
+    assert bob.api.post(f"/agents/{twin}/held-conversations", json={"id": branch_id}).status_code == 404
     assert branch_id != conversation_id

@@ -41,6 +41,7 @@ class Reply:
         self.pending: list[Pending] = []
         self.model_name: str | None = None
         self.session_handle: JsonObject | None = None
+        self.agent_state: Json = None
 
     # Text and reasoning
 
@@ -167,6 +168,7 @@ class Reply:
 
     def state(self, state: Json) -> None:
         """The agent's whole state. What one step changed goes in that step's `state`."""
+        self.agent_state = state
         self._outlet.set_turn(state=state)
 
     def pause(self, pending: Pending) -> None:

@@ -42,6 +42,7 @@ class _Block:
 class MessagesDecoder:
     def __init__(self, reply: Reply, step: str = "") -> None:
         self.finished = False
+        self.closed = False
         self.ends_at_done = False
         self._reply = reply
         self._step = step
@@ -65,7 +66,7 @@ class MessagesDecoder:
         elif kind == "message_delta":
             self._update({**as_object(frame.get("delta")), "usage": frame.get("usage")})
         elif kind == "message_stop":
-            self.finished = True
+            self.finished = self.closed = True
 
     def whole(self, body: Json) -> None:
         message = as_object(body)

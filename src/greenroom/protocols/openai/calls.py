@@ -17,6 +17,7 @@ class _Call:
     index: int | None
     name: str = ""
     pieces: list[str] = field(default_factory=list)
+    has_arguments: bool = False
 
     @property
     def arguments(self) -> str:
@@ -25,6 +26,10 @@ class _Call:
     @property
     def is_whole(self) -> bool:
         return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and jsontext.is_json(self.arguments)
+
+    def is_followed_by(self, name: str) -> bool:
+        """Another name after arguments starts another call; before them, it is more of this one's name."""
+        return bool(name and self.name) and name != self.name and self.has_arguments
 
 
 class CallFragments:
@@ -47,6 +52,7 @@ class CallFragments:
             call.name = name if name.startswith(call.name) else call.name + name
         native = {key: fragment[key] for key in _SIGNATURE_FIELDS if fragment.get(key)}
         self._reply.tool_call(call.id, call.name, native=native or None)
+        call.has_arguments = call.has_arguments or arguments is not None
         if arguments is not None and arguments != "":
             self._add_arguments(call, jsontext.as_text(arguments), replace=not isinstance(arguments, str))
 
@@ -61,12 +67,12 @@ class CallFragments:
         call = latest if index is None else self._by_index.get(index)
         if known := self._by_id.get(sent_id):
             if call and call.sent_id == sent_id:
-                return call
+                return None if call.is_followed_by(name) else call
             # A known id on a new index: with a name it is another call that shares the id, else a further fragment.
             return None if name and call is None and index is not None else known
         if call is None:
             return None if name or sent_id else latest
-        if name and call.name and ((sent_id and call.sent_id) or call.is_whole):
+        if call.is_followed_by(name) or (name and call.name and ((sent_id and call.sent_id) or call.is_whole)):
             return None
         return call
 

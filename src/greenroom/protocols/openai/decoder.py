@@ -11,6 +11,7 @@ from greenroom.protocols.openai.calls import CallFragments
 class ChatDecoder:
     def __init__(self, reply: Reply, step: str = "") -> None:
         self.finished = False
+        self.closed = False
         self.ends_at_done = False
         self._reply = reply
         self._step = step
@@ -27,8 +28,11 @@ class ChatDecoder:
         if choice.get("delta") or not choice.get("message"):
             self._message(as_object(choice.get("delta")), whole=False)
             self._reply.text(string(choice.get("text")))
-        elif not (self._reply.received("text") or self._calls.as_sent()):
-            self._message(as_object(choice["message"]), whole=True)
+        elif not self._calls.as_sent():
+            message = as_object(choice["message"])
+            self._message(
+                {"tool_calls": message.get("tool_calls")} if self._reply.received("text") else message, whole=True
+            )
         self._end(frame, choice)
 
     def whole(self, body: Json) -> None:
@@ -112,11 +116,17 @@ class ChatDecoder:
 
     def _end(self, frame: JsonObject, choice: JsonObject) -> None:
         reason = string(choice.get("finish_reason"))
-        if error := frame.get("error") or choice.get("error") or (frame.get("object") == "error" and frame):
+        if (
+            error := frame.get("error")
+            or choice.get("error")
+            or ("error" in (frame.get("object"), frame.get("type")) and frame)
+        ):
             raise reported(error)
         if reason == "error":
             raise reported("it gave no cause")
-        if not reason or self.finished:
+        if not reason:
+            delta = as_object(choice.get("delta"))
+            self.finished = self.finished and not (delta.get("content") or delta.get("tool_calls"))
             return
         self.finished, self._finish_reason = True, reason
         if reason in ("length", "max_tokens"):

@@ -34,6 +34,7 @@ class _Item:
 class ResponsesDecoder:
     def __init__(self, reply: Reply, step: str = "") -> None:
         self.finished = False
+        self.closed = False
         self.ends_at_done = False
         self._reply = reply
         self._step = step
@@ -163,7 +164,7 @@ class ResponsesDecoder:
         self._reply.tool_result(item.call_id, None if error else result, error=error)
 
     def _end(self, response: JsonObject) -> None:
-        self.finished, self._response = True, response
+        self.finished, self.closed, self._response = True, True, response
         # The final list may have ids of its own, so it is matched by order within each type.
         streamed = list(self._items)
         for sent in objects(response.get("output")):

@@ -91,7 +91,7 @@ class Conversational:
         else:
             raise TurnError(
                 "invalid_reply",
-                f'The reply has nothing at "{paths.text}". It begins: {jsontext.dumps(value)[:200]} '
+                f'The reply has nothing at "{paths.text}". It begins: {jsontext.excerpt(value)} '
                 "Correct options.reply.text.",
             )
 

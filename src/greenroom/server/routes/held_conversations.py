@@ -46,11 +46,11 @@ class HeldChoice(Identity):
 async def list_held_conversations(
     agent_id: str, caller: Caller, context: Shared, app: str | None = None, user: str | None = None
 ) -> Page[HeldConversation]:
-    agent_id, target = await _agent(context, caller, agent_id, _overrides(Identity(app=app, user=user)))
+    _, target = await _agent(context, caller, agent_id, _overrides(Identity(app=app, user=user)))
     async with _asking(context, caller, target) as (_, adapter):
         listed = await adapter.conversations()
     ids = [] if caller.is_local else [held.id for held in listed]
-    hidden = await context.database.read(held_sessions.of_other_people, caller, agent_id, ids)
+    hidden = await context.database.read(held_sessions.of_other_people, caller, ids)
     redactor = Redactor.for_target(target)
     shown = (held.model_copy(update={"title": _summary(redactor.text(held.title or ""))}) for held in listed)
     return Page(items=[HeldConversation(**redactor.value(dict(held))) for held in shown if held.id not in hidden])
@@ -66,7 +66,7 @@ async def open_held_conversation(
     def known(connection: Connection) -> ConversationRecord | None:
         if own := held_sessions.own_conversation(connection, caller, agent_id, choice.id):
             return conversations.get(connection, caller, own)
-        if held_sessions.of_other_people(connection, caller, agent_id, [choice.id]):
+        if held_sessions.of_other_people(connection, caller, [choice.id]):
             raise NotFoundError(_NOT_HELD)
         return None
 
