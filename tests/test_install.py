@@ -53,7 +53,7 @@ def repository(tmp_path_factory):
 def without_node(tmp_path, monkeypatch):
     tools = tmp_path / "tools"
     tools.mkdir()
-    for name in ("git", "sh", "env"):
+    for name in ("git", "sh", "env", "basename", "sed", "uname"):
         (tools / name).symlink_to(shutil.which(name))
     found = shutil.which("uv")
     # A version manager's shim needs the old PATH, so ask it for the real program.

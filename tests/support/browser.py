@@ -10,11 +10,14 @@ from tests.support.isolation import unavailable
 from tests.support.processes import TOKEN
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+LOCAL_ONLY = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
 
 
 def launch_chromium(playwright):
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    return playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None), args=QUIET)
+    # The headless shell draws no browser window around each page, which takes far less time.
+    names = (os.environ.get("CHROMIUM", "chromium-headless-shell"), "chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    return playwright.chromium.launch(executable_path=program, args=[*QUIET, *LOCAL_ONLY, "--disable-gpu"])
 
 
 # Not for the whole session: Playwright's event loop would block the async tests that follow.
@@ -37,13 +40,13 @@ def open_page(browser):
     """`open_page(server, path="/", token=TOKEN, **context_options)` signs in and returns the page."""
     contexts, problems = [], []
 
-    def keep_local(route):
-        problems.append(f"request to {route.request.url}")
-        route.abort()
+    def note_foreign(request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", "localhost", None):
+            problems.append(f"request to {request.url}")
 
     def start(server, path="/", token=TOKEN, **options):
         context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
-        context.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", "localhost", None), keep_local)
+        context.on("request", note_foreign)
         context.on("weberror", lambda error: problems.append(str(error.error)))
         contexts.append(context)
         page = context.new_page()
