@@ -44,6 +44,15 @@ _LABELS: dict[str, tuple[Group, str]] = {
     "limits.nesting_depth": ("Limits", "Nesting depth"),
     "limits.trace_bytes": ("Limits", "Trace size (bytes)"),
 }
+#: Where the config file's own description would only repeat the label, or speak of its syntax.
+_HINTS = {
+    "uploads": "When off, the composer offers no attachments and the server refuses them.",
+    "review_extracted_text": "Hold the text of an image or PDF until you send it.",
+    "limits.attachments": "",
+    "limits.attachment_bytes": "",
+    "limits.attachment_pages": "",
+    "limits.attachment_megapixels": "",
+}
 
 
 class SettingValues(Value):
@@ -132,7 +141,7 @@ def _fields(config: Config) -> Iterator[SettingField]:
         yield SettingField(
             key=key,
             label=label,
-            description=field.description or "",
+            description=_HINTS.get(key, field.description or ""),
             group=group,
             type=_TYPES[get_args(field.annotation)[0] if optional else field.annotation],
             optional=optional,
