@@ -135,6 +135,8 @@ def run_server(context: "Context", listener: socket.socket, *, open_browser: boo
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(launch.outside_url + page,), daemon=True).start()
     app = create_app(context)
+    # A query gives up the interpreter at each statement, and by default waits 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
     # No access log, since addresses can hold tokens; and no log set-up, so that uvicorn's lines take our format.
     config = uvicorn.Config(
         Observed(app, observer) if observer.is_on else app,

@@ -19,11 +19,13 @@ def string(value: Json) -> str:
 
 def number(value: Json) -> float | None:
     """Some servers quote their numbers."""
+    if value is None or isinstance(value, bool):
+        return None
     try:
-        found = None if isinstance(value, bool) else float(value)
+        found = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return found if found is not None and math.isfinite(found) and found >= 0 else None
+    return found if math.isfinite(found) and found >= 0 else None
 
 
 def count(value: Json) -> int | None:

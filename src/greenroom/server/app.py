@@ -48,6 +48,8 @@ def _bare_app() -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=_lifespan,
+        # Its spans would hold addresses with tokens, and the shell's OpenTelemetry variables are meant for the agent.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Problem}},
     )

@@ -22,7 +22,7 @@ async def send_message(
 
     def begin(connection: Connection) -> Plan:
         conversation = conversations.get(connection, scope, conversation_id, to_change=True)
-        earlier = turns.of_conversation(connection, conversation_id, brief=True)
+        earlier = turns.of_conversation(connection, conversation_id, brief=True) if conversation.turn_count else []
         if any(turn.status == "running" for turn in earlier):
             raise turns.still_running()
         target = conversation_target(connection, scope, context.directory, conversation)

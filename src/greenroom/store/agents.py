@@ -3,11 +3,20 @@
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from sqlalchemy import Connection, delete, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
 
 from greenroom.core.scope import Scope
 from greenroom.core.values import JsonObject, timestamp
 from greenroom.store.tables.agents import agents
+
+# Statements on the way to a turn's first token are built once: building one costs more than running it.
+_VISIBLE = (
+    select(agents.c.id, agents.c.name, agents.c.source, agents.c.masked, agents.c.sealed)
+    .where(
+        agents.c.team_id == bindparam("team"), or_(agents.c.source != "address", agents.c.user_id == bindparam("user"))
+    )
+    .order_by(agents.c.created_at)
+)
 
 
 @dataclass(frozen=True)
@@ -21,12 +30,7 @@ class StoredAgent:
 
 def visible(connection: Connection, scope: Scope) -> list[StoredAgent]:
     """The team's agents, and the addresses that this user has typed."""
-    query = (
-        select(agents.c.id, agents.c.name, agents.c.source, agents.c.masked, agents.c.sealed)
-        .where(agents.c.team_id == scope.team_id, or_(agents.c.source != "address", agents.c.user_id == scope.user_id))
-        .order_by(agents.c.created_at)
-    )
-    return [StoredAgent(*row) for row in connection.execute(query)]
+    return [StoredAgent(*row) for row in connection.execute(_VISIBLE, {"team": scope.team_id, "user": scope.user_id})]
 
 
 def put(connection: Connection, scope: Scope, agent: StoredAgent) -> None:

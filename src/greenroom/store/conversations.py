@@ -3,7 +3,7 @@
 from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, Row, and_, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, delete, insert, or_, select, update
 
 from greenroom.core.errors import ConflictError, NotFoundError
 from greenroom.core.scope import Scope
@@ -12,6 +12,8 @@ from greenroom.store import search
 from greenroom.store.tables.chat import conversations
 
 Mode: TypeAlias = Literal["agent", "model"]
+
+_IN_TEAM = select(conversations).filter_by(id=bindparam("id"), team_id=bindparam("team"))
 
 
 class ConversationRecord(Value):
@@ -59,9 +61,8 @@ def create(connection: Connection, scope: Scope, conversation: ConversationRecor
 
 def get(connection: Connection, scope: Scope, conversation_id: str, *, to_change: bool = False) -> ConversationRecord:
     """A teammate may read a shared conversation, but only its owner may change it."""
-    allowed = owned_by(scope) if to_change else readable_by(scope)
-    row = connection.execute(select(conversations).where(conversations.c.id == conversation_id, allowed)).first()
-    if row is None:
+    row = connection.execute(_IN_TEAM, {"id": conversation_id, "team": scope.team_id}).first()
+    if row is None or not (row.user_id == scope.user_id or (row.shared and not to_change)):
         raise NotFoundError("Conversation not found. It may have been deleted, or belong to someone else.")
     return record(row, scope)
 

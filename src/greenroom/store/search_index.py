@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, column, func, insert, literal, select, table, text
-from sqlalchemy.dialects.postgresql import TSQUERY
 
 from greenroom.core.values import JsonObject
 from greenroom.store.tables.search import passages
@@ -52,6 +51,8 @@ def candidates(connection: Connection, shelf: int, term: str) -> Select[*tuple[A
         quoted = ['"' + spread.get(len(gram), gram).replace('"', '""') + '"' for gram in grams]
         found = found.join_from(_fts, passages, passages.c.id == _fts.c.rowid)
         return found.where(_fts.c.passage_grams.match(" ".join(quoted)), _fts.c.rowid.between(*_ids_of(shelf)))
+    from sqlalchemy.dialects.postgresql import TSQUERY
+
     # Under a LIMIT the planner would rather read the table, and work out every row's grams again.
     connection.execute(text("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"))
     quoted = [f"'{shelf:x}:" + gram.replace("\\", "\\\\").replace("'", "''") + "'" for gram in grams]

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, delete, literal_column, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from greenroom.core.errors import NotFoundError
 from greenroom.core.scope import Scope
@@ -138,6 +138,7 @@ def _batches(ids: Sequence[str]) -> list[Sequence[str]]:
 def _put(connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
     """Exporters send a batch again when they miss its answer, perhaps to another replica."""
     if rows:
-        statement = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+        # By name, so that a laptop never imports PostgreSQL's dialect.
+        statement = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
         changed = {column.name: statement.excluded[column.name] for column in table.c if not column.primary_key}
         connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed), rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
-from sqlalchemy import Connection, Row, Select, delete, func, insert, literal_column, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, delete, func, insert, literal_column, select, update
 
 from greenroom.core.errors import ConflictError, NotFoundError
 from greenroom.core.events import Event, StepSet, TurnEnded
@@ -16,6 +16,7 @@ from greenroom.core.turn import Failure, Step, Turn
 from greenroom.core.values import timestamp
 from greenroom.core.wire import Exchange, ExchangeSet, FrameAdded, WireRecord, fold_wire
 from greenroom.store import credits, search
+from greenroom.store.columns import PlainText
 from greenroom.store.conversations import owned_by, readable_by
 from greenroom.store.tables.chat import conversations, turn_events, turn_wire, turns
 
@@ -26,6 +27,19 @@ _ID_GAP = 1_000_000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))
 # Spelt out, since SQLite uses a partial index only for a literal.
 _RUNNING = turns.c.status == literal_column("'running'")
+_CLAIM = (
+    update(conversations)
+    .filter_by(
+        id=bindparam("conversation"), team_id=bindparam("team"), user_id=bindparam("user"), turn_count=bindparam("seen")
+    )
+    .values(title=func.coalesce(conversations.c.title, bindparam("first_words", type_=PlainText)))
+)
+_END = update(turns).where(turns.c.id == bindparam("turn"), _RUNNING)
+_SUM_UP = (
+    update(conversations)
+    .filter_by(id=bindparam("conversation"))
+    .values(preview=func.coalesce(conversations.c.preview, bindparam("first_words", type_=PlainText)))
+)
 
 #: An event's id and its JSON.
 Numbered = tuple[int, str]
@@ -45,15 +59,17 @@ class Progress:
 
 def begin(connection: Connection, scope: Scope, turn: Turn, owner: str, number: int) -> None:
     """`number` is how many turns the caller saw, so that of two messages at once only one begins."""
-    title = func.coalesce(
-        conversations.c.title, _summary(turn.input.text or ", ".join(f.name for f in turn.input.files))
-    )
-    claim = (
-        update(conversations)
-        .where(conversations.c.id == turn.conversation_id, owned_by(scope), conversations.c.turn_count == number)
-        .values(turn_count=number + 1, title=title, updated_at=turn.started_at, agent_name=turn.agent_name)
-    )
-    if not connection.execute(claim).rowcount:
+    claim = {
+        "conversation": turn.conversation_id,
+        "team": scope.team_id,
+        "user": scope.user_id,
+        "seen": number,
+        "first_words": _summary(turn.input.text or ", ".join(file.name for file in turn.input.files)),
+        "turn_count": number + 1,
+        "updated_at": turn.started_at,
+        "agent_name": turn.agent_name,
+    }
+    if not connection.execute(_CLAIM, claim).rowcount:
         raise still_running()
     lease = {"owner": owner, "lease_until": time.time() + LEASE_S}
     connection.execute(insert(turns), {**_row(turn, number), **lease})
@@ -83,14 +99,14 @@ def end(connection: Connection, turn: Turn, rest: Progress) -> bool:
     """False if the turn had been ended or deleted already."""
     steps = [step.model_dump() for step in turn.steps]
     ended = {"status": turn.status, "brief": turn.brief().model_dump_json(), "steps": steps, "lease_until": None}
-    if not connection.execute(update(turns).where(turns.c.id == turn.id, _RUNNING).values(ended)).rowcount:
+    if not connection.execute(_END, {"turn": turn.id, **ended}).rowcount:
         return False
     _append(connection, [rest])
     preview = _summary(turn.text or (turn.error.message if turn.error else ""))
-    summary: dict[str, Any] = {"preview": func.coalesce(conversations.c.preview, preview), "updated_at": timestamp()}
+    summary: dict[str, Any] = {"conversation": turn.conversation_id, "first_words": preview, "updated_at": timestamp()}
     if turn.status == "failed":
         summary["failed"] = True
-    connection.execute(update(conversations).filter_by(id=turn.conversation_id).values(summary))
+    connection.execute(_SUM_UP, summary)
     if turn.status == "failed":
         credits.refund(connection, turn.id)
     search.index_turn(connection, turn)

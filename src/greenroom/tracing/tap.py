@@ -62,7 +62,7 @@ class _Forwarding:
         error: str | None = "The agent hung up before the reply ended."
         try:
             if self._step:
-                await self._step.begin(self._call.headers.get("traceparent"))
+                self._step.begin(self._call.headers.get("traceparent"))
             async with self._open() as response:
                 await self._pass_on(response)
         except Refusal as refusal:

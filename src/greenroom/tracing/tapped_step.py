@@ -16,6 +16,7 @@ from greenroom.tracing.placing import place_call, read_traceparent
 from greenroom.tracing.tool_results import tool_steps
 
 log = logging.getLogger("greenroom")
+_HEAD_START_S = 0.005
 _SHOWN_HEADERS = ("x-request-id", "request-id", "retry-after")
 
 
@@ -43,12 +44,14 @@ class TappedStep:
         self._saving: asyncio.Task[None] | None = None
         self._ended = False
 
-    async def begin(self, traceparent: str | None) -> None:
+    def begin(self, traceparent: str | None) -> None:
+        self._saving = asyncio.create_task(self._save_opening(traceparent))
+
+    async def _place(self, traceparent: str | None) -> None:
         trace_id, parent_id = read_traceparent(traceparent) or (None, None)
         turns = await self._inlet.ledger.candidates([trace_id] if trace_id else [], None)
         self._turn_id = place_call(self._step.request, trace_id, turns, shared=self._inlet.shared)
         self._step = self._step.model_copy(update={"parent_id": parent_id})
-        self._saving = asyncio.create_task(self._save_opening())
 
     def answered(self, status: int, headers: Mapping[str, str]) -> None:
         self._reply = ModelReply(self._path, status, headers.get("content-type", ""))
@@ -73,7 +76,13 @@ class TappedStep:
     def _elapsed_ms(self) -> float:
         return round((time.perf_counter() - self._start) * 1000, 1)
 
-    async def _save_opening(self) -> None:
+    async def _save_opening(self, traceparent: str | None) -> None:
+        # The request goes out first, so that looking for its turn holds up no first token.
+        await asyncio.sleep(_HEAD_START_S)
+        try:
+            await self._place(traceparent)
+        except StorageError as error:
+            log.warning("A tapped model call was forwarded but not placed. %s", error)
         tools = tool_steps(self._step.request, self._step.started_at) if self._turn_id else []
         await self._save([*tools, self._step])
         # The price table takes a moment to load, and the model is busy anyway.

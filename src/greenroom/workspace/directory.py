@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from greenroom.core import addresses, credentials, jsontext
 from greenroom.core.agent import Agent, Target
 from greenroom.core.errors import ConflictError, InputError, NotFoundError
+from greenroom.core.redaction import MASK
 from greenroom.core.scope import Scope
 from greenroom.core.validation import validated
 from greenroom.core.values import JsonObject, new_id
@@ -31,19 +32,22 @@ class Directory:
         self._launched: list[Entry] = []
 
     def entries(self, connection: Connection, scope: Scope) -> list[Entry]:
-        stored = {row.id: row for row in agents.visible(connection, scope)}
-        own = [
-            Entry(r.id, r.name, r.source, Agent.model_validate(r.masked))
-            for r in stored.values()
-            if r.source != "overlay"
-        ]
+        return self._entries(agents.visible(connection, scope), scope)
+
+    def _entries(self, rows: list[StoredAgent], scope: Scope) -> list[Entry]:
+        stored = {row.id: row for row in rows}
+        own = [_entry(row) for row in rows if row.source != "overlay"]
         *project, demo = (
             _overlaid(each, stored[each.id].masked) if each.id in stored else each for each in self._fixed(scope)
         )
         return [*project, *own, demo]
 
     def find(self, connection: Connection, scope: Scope, id_or_name: str) -> Entry:
-        entries = self.entries(connection, scope)
+        rows = agents.visible(connection, scope)
+        # An agent of the database needs no look at the project's files.
+        if row := next((row for row in rows if row.id == id_or_name and row.source != "overlay"), None):
+            return _entry(row)
+        entries = self._entries(rows, scope)
         by_id = (each for each in entries if each.id == id_or_name)
         by_name = (each for each in entries if each.name == id_or_name and each.source != "address")
         if found := next(by_id, None) or next(by_name, None):
@@ -126,13 +130,15 @@ class Directory:
         return fields
 
     def unmasked(self, connection: Connection, scope: Scope, entry: Entry) -> Entry:
+        if not MASK.search(entry.agent.model_dump_json(exclude_defaults=True)):
+            return entry
         row = next((row for row in agents.visible(connection, scope) if row.id == entry.id), None)
         return _overlaid(entry, self._open(row)) if row and row.sealed else entry
 
     def _same_address(self, connection: Connection, scope: Scope, url: str) -> Entry | None:
         for row in agents.visible(connection, scope):
             if row.source == "address" and row.name == address_name(url) and self._open(row).get("url") == url:
-                return Entry(row.id, row.name, "address", Agent.model_validate(row.masked))
+                return _entry(row)
         return None
 
     def _check_name(self, connection: Connection, scope: Scope, name: str) -> None:
@@ -170,6 +176,10 @@ class Directory:
         sealed = self.workspace.vault.seal(jsontext.dumps(fields)) if masked != fields else None
         agents.put(connection, scope, replace(row, masked=masked, sealed=sealed))
         return masked
+
+
+def _entry(row: StoredAgent) -> Entry:
+    return Entry(row.id, row.name, "address" if row.source == "address" else "saved", Agent.model_validate(row.masked))
 
 
 def _overlaid(entry: Entry, overlay: JsonObject) -> Entry:

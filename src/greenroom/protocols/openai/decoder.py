@@ -61,7 +61,8 @@ class ChatDecoder:
         self._reply.model(string(frame.get("model")))
         # Moonshot puts the usage in the choice, and Groq under a key of its own.
         for holder in (choice, as_object(frame.get("x_groq")), frame):
-            self._usage(as_object(holder.get("usage")))
+            if usage := holder.get("usage"):
+                self._usage(as_object(usage))
         return choice
 
     def _usage(self, usage: JsonObject) -> None:
@@ -80,6 +81,9 @@ class ChatDecoder:
             self._reply.cost(cost, self._step)
 
     def _message(self, message: JsonObject, *, whole: bool) -> None:
+        if len(message) == 1 and isinstance(message.get("content"), str):  # nearly every frame
+            self._reply.text(message["content"])
+            return
         self._reasoning(message)
         self._content(message.get("content"))
         self._reply.text(string(message.get("refusal")) or string(as_object(message.get("audio")).get("transcript")))

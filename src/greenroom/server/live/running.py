@@ -58,7 +58,7 @@ class RunningTurns:
 
     def start(self, plan: Plan, services: Services, scope: Scope) -> LiveTurn:
         """For a turn that `turns.begin` has committed."""
-        live = self._live[plan.turn.id] = LiveTurn(plan, services, scope)
+        live = self._live[plan.turn.id] = LiveTurn(plan, services, scope, self._merge_s)
         self._busy.set()
         self._context.spawn(self._run(live))
         self._signals.publish(Notice(conversation_id=plan.turn.conversation_id, kind="turn", id=live.id))
@@ -83,6 +83,10 @@ class RunningTurns:
             live.run.stop(TurnError("interrupted", _INTERRUPTED))
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*(live.wait() for live in self.all())), _SHUTDOWN_S)
+
+    def _merge_s(self) -> float:
+        """How long text pieces are merged: a moment, and longer the more turns stream at once."""
+        return min(max(0.01, len(self._live) / 1000), _SAVE_EVERY_S)
 
     async def _run(self, live: LiveTurn) -> None:
         result = await live.run.run()

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 from greenroom.core.events import Event, TextAppended, TurnEnded
@@ -12,16 +13,16 @@ from greenroom.engine.plan import Plan
 from greenroom.engine.services import Services
 from greenroom.store.turns import Numbered, Progress
 
-_MERGE_S = 0.01
 _BATCH = 500
 
 
 class LiveTurn:
-    def __init__(self, plan: Plan, services: Services, scope: Scope) -> None:
+    def __init__(self, plan: Plan, services: Services, scope: Scope, merge_s: Callable[[], float]) -> None:
         from greenroom.engine.run import TurnRun
 
         self.id = plan.turn.id
         self.scope = scope
+        self._merge_s = merge_s
         self.run = TurnRun(plan, services, self._on_event, self._on_wire)
         self.ended: Turn | None = None
         self._events: list[Numbered] = []
@@ -87,8 +88,8 @@ class LiveTurn:
         if self._merge_timer is None:
             loop = asyncio.get_running_loop()
             # Text after a quiet moment goes at once; only a flood is merged.
-            flood = time.monotonic() - self._last_text < _MERGE_S
-            self._merge_timer = loop.call_later(_MERGE_S, self._number) if flood else loop.call_soon(self._number)
+            wait_s = self._last_text + self._merge_s() - time.monotonic()
+            self._merge_timer = loop.call_later(wait_s, self._number) if wait_s > 0 else loop.call_soon(self._number)
 
     def _number(self) -> None:
         if self._merge_timer:

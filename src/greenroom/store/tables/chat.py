@@ -1,6 +1,6 @@
 """Conversations, their turns, and what happened in them. Times are ISO 8601 text in UTC."""
 
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Table, text
+from sqlalchemy import Boolean, Column, Connection, Double, ForeignKey, Index, Integer, Table, event
 
 from greenroom.store.columns import JsonText, PlainText, metadata
 
@@ -41,14 +41,16 @@ turns = Table(
     Column("lease_until", Double),
     Column("stop_requested", Boolean, nullable=False),
     Index(None, "conversation_id", "number", unique=True),
-    Index(
-        "ix_turns_running",
-        "conversation_id",
-        unique=True,
-        sqlite_where=text("status = 'running'"),
-        postgresql_where=text("status = 'running'"),
-    ),
 )
+
+
+@event.listens_for(turns, "after_create")
+def _one_running_turn(_: Table, connection: Connection, **__: object) -> None:
+    # As plain SQL: naming a dialect's option here would import that dialect at every start.
+    connection.exec_driver_sql(
+        "CREATE UNIQUE INDEX ix_turns_running ON turns (conversation_id) WHERE status = 'running'"
+    )
+
 
 # A row holds all that one commit saved of a turn: JSON events, one a line, numbered up to `last_id`.
 turn_events = Table(
