@@ -92,10 +92,6 @@ async def for_turn(target: Target, network: Network) -> tuple[str, Match | None]
     return found.protocol, found.match
 
 
-async def protocol_for_turn(target: Target, network: Network) -> str:
-    return (await for_turn(target, network))[0]
-
-
 def named_protocol(target: Target) -> str | None:
     """The one that the agent's settings name or imply."""
     agent = target.agent
