@@ -46,7 +46,8 @@ def open_page(browser):
 
     def start(server, path="/", token=TOKEN, **options):
         context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
-        context.on("request", note_foreign)
+        # No other host resolves, so such a request fails unless the test answers it itself.
+        context.on("requestfailed", note_foreign)
         context.on("weberror", lambda error: problems.append(str(error.error)))
         contexts.append(context)
         page = context.new_page()

@@ -59,7 +59,9 @@ def _bare_app() -> FastAPI:
 
 
 def _remaining_names() -> list[str]:
-    return [each.name for each in pkgutil.iter_modules(routes.__path__) if each.name not in _FIRST_MODULES]
+    names = [each.name for each in pkgutil.iter_modules(routes.__path__) if each.name not in _FIRST_MODULES]
+    # Routes are tried in order, and these are on the way to a first token.
+    return sorted(names, key=lambda name: name not in ("traces", "turns"))
 
 
 def _modules(names: Iterable[str]) -> list[ModuleType]:

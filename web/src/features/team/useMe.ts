@@ -7,7 +7,7 @@ export type Role = Team["role"];
 
 // One cookie serves all of a browser's tabs, so a change of team in one must reach the others.
 const otherTabs = typeof window === "undefined" ? null : new BroadcastChannel("greenroom.session");
-otherTabs?.addEventListener("message", refreshMe);
+otherTabs?.addEventListener("message", askAgain);
 
 export function useMe() {
   return useQuery({ queryKey: ["me"], queryFn: () => api.get<Me>("/me") });
@@ -61,5 +61,11 @@ function forgetThisPerson(): void {
 
 function sessionChanged(): Promise<void> {
   otherTabs?.postMessage(null);
-  return queryClient.invalidateQueries({ queryKey: ["me"] });
+  return askAgain();
+}
+
+/** A request that is under way went out with the old cookie, so its answer must not count. */
+async function askAgain(): Promise<void> {
+  await queryClient.cancelQueries({ queryKey: ["me"] });
+  await queryClient.invalidateQueries({ queryKey: ["me"] });
 }
