@@ -30,6 +30,7 @@ def test_panes_and_theme_are_set_by_keyboard_and_remembered(start_server, open_p
     expect(page.get_by_role("dialog", name="Command palette")).to_be_visible()
     assert_accessible(page)
     page.keyboard.press("Escape")
+    expect(button(page, "Command palette")).to_be_focused()
     run_command(page, "hide insp")
     run_command(page, "dark")
     page.reload()

@@ -17,7 +17,8 @@ type ModalProps = {
 
 /** A bare modal surface: the focus moves in, stays in, and goes back to where it was. */
 export function Modal({ open = true, onOpenChange, label, className, holdsInput, children }: ModalProps) {
-  const opener = useRef<Element | null>(null);
+  // Noted before the content mounts: where a field takes the focus by itself, `onOpenAutoFocus` is not called.
+  const opener = useRef(document.activeElement);
   const content = useRef<HTMLDivElement>(null);
   return (
     <RadixDialog.Root open={open} onOpenChange={onOpenChange}>

@@ -1,4 +1,4 @@
-import { useRef } from "react";
+import { useEffect, useRef } from "react";
 import { sendTurn, stopTurn, useConversationValue, useLink, useRunningTurnId } from "../../live";
 import { useCommands, useSession } from "../../session";
 import { errorMessage, Notice, toast } from "../../ui";
@@ -28,6 +28,7 @@ export function ChatView() {
   const mode = useSession((session) => session.mode);
   const runningId = useRunningTurnId(conversationId);
   const isPaused = useConversationValue(conversationId, ({ turns }) => turns.at(-1)?.status === "input_required");
+  const newestId = useConversationValue(conversationId, ({ turns }) => turns.at(-1)?.id);
   const readOnly = useWhyReadOnly(conversationId);
   const abilities = useAbilities(agentId, mode);
   const mocks = useMocks(agentId);
@@ -42,6 +43,15 @@ export function ChatView() {
     // Someone who is writing a message sends the text with it.
     onExtracted: () => !readDraft(draftKey).trim() && !isPaused && composer.current?.send(),
   });
+
+  // An approval card or a message's editor goes once it has sent, and would take the keyboard's place with it.
+  useEffect(() => {
+    if (!newestId || !matchMedia("(hover: hover)").matches) return;
+    const frame = requestAnimationFrame(() => {
+      if (document.activeElement === document.body && getSelection()?.type !== "Range") composer.current?.focus();
+    });
+    return () => cancelAnimationFrame(frame);
+  }, [newestId]);
 
   async function send(message: Outgoing) {
     await sendTurn(await storedConversation(), { ...message, mocks });
