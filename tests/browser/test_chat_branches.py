@@ -26,6 +26,7 @@ def test_an_edit_sends_nothing_of_the_branch_it_leaves_and_both_stay(fake_agent,
 
     expect(chat.turns).to_contain_text(["Heard alpha", "Heard delta"])
     expect(chat.turns).to_have_count(2)
+    expect(chat.box).to_be_focused()
     assert [message["content"] for message in agent.posts[-1].json["messages"]] == ["alpha", "Heard alpha.", "delta"]
     chat.turn(1)
     chat.button("Previous branch").click()
@@ -36,6 +37,18 @@ def test_an_edit_sends_nothing_of_the_branch_it_leaves_and_both_stay(fake_agent,
 
     chat.say("epsilon")
     assert [m["content"] for m in agent.posts[-1].json["messages"][::2]] == ["alpha", "beta", "gamma", "epsilon"]
+
+
+def test_a_compared_branch_is_drafted_as_a_test(fake_agent, open_chat):
+    chat = open_chat(fake_agent(echo).url)
+    chat.say("alpha")
+    edit(chat, 0, "beta")
+    expect(chat.turns).to_contain_text(["Heard beta"])
+
+    chat.button("Compare", chat.turn(0)).click()
+    chat.button("Save", chat.page.get_by_role("cell").first).click()
+
+    expect(chat.page.get_by_role("dialog").get_by_role("textbox", name="user's text")).to_have_value("alpha")
 
 
 def test_an_agent_that_cannot_fork_is_sent_nothing_until_the_user_agrees(fake_agent, open_chat):

@@ -47,7 +47,7 @@ function Branches({ conversationId, turnIds }: { conversationId: string; turnIds
       <Bar>
         <h2>Branches, side by side</h2>
       </Bar>
-      <Differences rows={byPosition(paths.map(exchangesOf))} titles={titles} />
+      <Differences rows={byPosition(paths.map(exchangesOf))} titles={titles} conversationId={conversationId} />
     </div>
   );
 }

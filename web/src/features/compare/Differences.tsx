@@ -1,6 +1,7 @@
 import { memo } from "react";
 import { useSession } from "../../session";
 import { Button, Empty } from "../../ui";
+import { ExportTestButton } from "../tests";
 import styles from "./Compare.module.css";
 import type { Exchange, Row } from "./exchanges";
 import { Figures, hasReply } from "./Figures";
@@ -16,8 +17,15 @@ const Marked = memo(
   (a, b) => a.text === b.text && a.others.length === b.others.length && a.others.every((x, i) => x === b.others[i]),
 );
 
+type Props = {
+  rows: Row[];
+  titles: { key: string; text: string }[];
+  /** Given where the columns are its branches, so that a reply can be saved as a test. */
+  conversationId?: string;
+};
+
 /** The first column is the reference: the others are marked against it, and it against them all. */
-export function Differences({ rows, titles }: { rows: Row[]; titles: { key: string; text: string }[] }) {
+export function Differences({ rows, titles, conversationId }: Props) {
   if (rows.length === 0) return <Empty>Send a message, and the differences between the replies are marked here.</Empty>;
   return (
     <div className={styles.scroller}>
@@ -35,7 +43,7 @@ export function Differences({ rows, titles }: { rows: Row[]; titles: { key: stri
               {titles.map((title, index) => (
                 <td key={title.key}>
                   {cells[index] ? (
-                    <Cell exchange={cells[index]} row={cells} />
+                    <Cell exchange={cells[index]} row={cells} conversationId={conversationId} />
                   ) : (
                     <p className={styles.muted}>Not sent</p>
                   )}
@@ -55,7 +63,9 @@ export function comparedWith(exchange: Exchange, row: Row["cells"]): Exchange[] 
   return exchange === reference ? rest : [reference];
 }
 
-function Cell({ exchange, row }: { exchange: Exchange; row: Row["cells"] }) {
+type CellProps = { exchange: Exchange; row: Row["cells"]; conversationId?: string };
+
+function Cell({ exchange, row, conversationId }: CellProps) {
   const others = comparedWith(exchange, row);
   const calls = (each: Exchange) => each.calls.join("\n") || "No tool calls";
   return (
@@ -91,6 +101,9 @@ function Cell({ exchange, row }: { exchange: Exchange; row: Row["cells"] }) {
         >
           Inspect
         </Button>
+        {conversationId && exchange.status !== "running" && (
+          <ExportTestButton conversationId={conversationId} upToTurnId={exchange.turnId} />
+        )}
       </div>
     </div>
   );

@@ -1,3 +1,4 @@
+import { useProject } from "../../session";
 import { Dialog, Failure, Skeleton } from "../../ui";
 import { EditorActions, EditorStatus } from "./canvas/EditorActions";
 import { EditorBody } from "./canvas/EditorBody";
@@ -25,10 +26,19 @@ export default function ExportDialog({ conversationId, upToTurnId, onClose }: Pr
 
 function Drafted({ draft, memory, onClose }: { draft: TestText; memory: string; onClose: () => void }) {
   const editor = useEditor(draft, memory);
+  const onLaptop = useProject().data?.name != null;
   return (
     <Dialog
       title={TITLE}
-      description="The expected values are what the agent did. Where it was wrong, correct them here."
+      description={
+        onLaptop && editor.saved && !editor.dirty ? (
+          <>
+            The file is in your project. Run it in a terminal or in CI with <code>greenroom test</code>.
+          </>
+        ) : (
+          "The expected values are what the agent did. Where it was wrong, correct them here."
+        )
+      }
       size="lg"
       onOpenChange={onClose}
       onSubmit={() => editor.run()}
