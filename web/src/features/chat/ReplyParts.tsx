@@ -16,6 +16,12 @@ export function shownParts(turn: Turn): Part[] {
   return turn.parts.filter((part) => (isProse(part) ? /\S/.test(part.text) : part.kind !== "log"));
 }
 
+/** As in the timeline: a span times the tool itself, where the stream also counts the wait around it. */
+function toolTime({ duration_ms, step_id }: Part, { steps }: Turn): number | null {
+  if (duration_ms === null) return null;
+  return steps.find(({ id, kind }) => id === step_id && kind === "tool")?.duration_ms ?? duration_ms;
+}
+
 type Props = { turn: Turn; parts: Part[]; selectedStep: string | null; onSelect: Select };
 
 /** In the order in which they happened, with a name wherever another agent takes over. */
@@ -33,6 +39,7 @@ export function ReplyParts({ turn, parts, selectedStep, onSelect }: Props) {
             <ToolCall
               {...{ running, selected, onSelect }}
               call={part}
+              durationMs={toolTime(part, turn)}
               paused={turn.pending.some((item) => item.call_id === part.call_id)}
             />
           )}

@@ -10,6 +10,7 @@ const ANSWERED_BY: Record<string, string> = { mock: "mocked", user: "by hand", m
 
 type Props = {
   call: ToolCallPart;
+  durationMs: number | null;
   running: boolean;
   /** The turn paused for this call. */
   paused: boolean;
@@ -17,7 +18,7 @@ type Props = {
   onSelect: (stepId: string | null) => void;
 };
 
-export const ToolCall = memo(function ToolCall({ call, running, paused, selected, onSelect }: Props) {
+export const ToolCall = memo(function ToolCall({ call, durationMs, running, paused, selected, onSelect }: Props) {
   const [open, setOpen] = useState(false);
   const result = useMemo(
     () => (call.result === null ? null : { line: firstLine(call.result), isError: readsAsError(call.result) }),
@@ -46,7 +47,7 @@ export const ToolCall = memo(function ToolCall({ call, running, paused, selected
         <span className={styles.marks}>
           {call.malformed && <Badge tone="red">malformed</Badge>}
           {by && <Badge tone={call.answered_by === "mcp" ? "neutral" : "blue"}>{by}</Badge>}
-          {call.duration_ms !== null && <span>{formatDuration(call.duration_ms)}</span>}
+          {durationMs !== null && <span>{formatDuration(durationMs)}</span>}
         </span>
         <code className={cx(styles.outcome, failed && styles.red)}>
           {call.error !== null

@@ -66,6 +66,7 @@ export default function LiveInspector() {
         stepId={chosen ? (selection?.stepId ?? null) : null}
         onSelect={(stepId) => turn && select({ turnId: turn.id, stepId })}
         onClose={() => setInspectorOpen(false)}
+        onSetUp={canSetUp ? () => setSettingUp(true) : undefined}
         heading={heading}
         actions={canSetUp && <IconButton label="Set up tracing" icon={<Radar />} onClick={() => setSettingUp(true)} />}
         hint={turn && canSetUp && <NoModelSteps turn={turn} agentId={agentId} onSetUp={() => setSettingUp(true)} />}

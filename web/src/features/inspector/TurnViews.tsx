@@ -18,6 +18,8 @@ type Props = {
   stepId: string | null;
   onSelect: (stepId: string) => void;
   onClose?: () => void;
+  /** Offered beside a model call whose prompt the agent did not report. */
+  onSetUp?: () => void;
   heading?: ReactNode;
   actions?: ReactNode;
   hint?: ReactNode;
@@ -29,7 +31,7 @@ const VIEWS: { value: View; label: string }[] = [
   { value: "wire", label: "Wire" },
 ];
 
-export function TurnViews({ turn, stored, stepId, onSelect, onClose, heading, actions, hint }: Props) {
+export function TurnViews({ turn, stored, stepId, onSelect, onClose, onSetUp, heading, actions, hint }: Props) {
   const [wanted, setView] = useRemembered<View>("inspector.view", "timeline");
   const [tab, setTab] = useState<DetailTab>("messages");
   const views = stored ? VIEWS : VIEWS.slice(0, 2);
@@ -80,7 +82,15 @@ export function TurnViews({ turn, stored, stepId, onSelect, onClose, heading, ac
         </div>
       )}
       {turn && step && shown !== "wire" && (
-        <StepDetails turn={turn} step={step} stored={stored} tab={tab} onTab={setTab} onSelect={onSelect} />
+        <StepDetails
+          turn={turn}
+          step={step}
+          stored={stored}
+          tab={tab}
+          onTab={setTab}
+          onSelect={onSelect}
+          onSetUp={onSetUp}
+        />
       )}
     </Tabs>
   );

@@ -1,7 +1,7 @@
 import { memo } from "react";
 import { stringifyJson } from "../../../api";
 import type { Step, Turn } from "../../../live";
-import { CopyButton, Failure, formatCost, formatTokens, Notice, Skeleton, Tabs } from "../../../ui";
+import { Button, CopyButton, Failure, formatCost, formatTokens, Notice, Skeleton, Tabs } from "../../../ui";
 import { OpenInModelModeButton } from "../../models";
 import { KindIcon } from "../KindIcon";
 import { useWholeStep } from "../queries";
@@ -21,6 +21,7 @@ type Props = {
   tab: DetailTab;
   onTab: (tab: DetailTab) => void;
   onSelect: (stepId: string) => void;
+  onSetUp?: () => void;
 };
 
 const TABS: { value: DetailTab; label: string }[] = [
@@ -31,12 +32,14 @@ const TABS: { value: DetailTab; label: string }[] = [
   { value: "state", label: "State" },
 ];
 
-export function StepDetails({ turn, step, stored, tab: wanted, onTab, onSelect }: Props) {
+export function StepDetails({ turn, step, stored, tab: wanted, onTab, onSelect, onSetUp }: Props) {
   const fetched = useWholeStep(turn, step, stored);
   const whole = stored ? (fetched.data?.id === step.id ? fetched.data : undefined) : step;
   const tabs = hasState(turn) ? TABS : TABS.slice(0, -1);
   const tab = tabs.some(({ value }) => value === wanted) ? wanted : "messages";
   const running = isRunning(step, turn);
+
+  const lacksPrompt = whole?.kind === "model" && whole.request == null && turn.status !== "running";
 
   function content() {
     if (tab === "state") return <StateView turn={turn} step={step} onSelect={onSelect} />;
@@ -65,6 +68,13 @@ export function StepDetails({ turn, step, stored, tab: wanted, onTab, onSelect }
             <Notice tone="amber">{whole.attributes["greenroom.note"]}</Notice>
           )}
           {content()}
+          {onSetUp && lacksPrompt && (tab === "messages" || tab === "request") && (
+            <div>
+              <Button size="sm" onClick={onSetUp}>
+                See the prompt with the tap or tracing
+              </Button>
+            </div>
+          )}
         </div>
       </Tabs>
     </section>

@@ -21,7 +21,7 @@ function Advice({ agentId, onSetUp }: Props) {
     <div className={styles.advice}>
       <p>
         The agent reported no model calls.{" "}
-        {launched && "None came through the tap either: check that its code sets no base URL of its own."}
+        {launched && "If it is the one that Greenroom started, check that its code sets no base URL of its own."}
         {!launched && (onLaptop ? "To see its prompts, start it like this:" : "If it has OpenTelemetry, set:")}
       </p>
       {!launched && line && <CopyLine label="Copy the line" text={line} />}
