@@ -97,3 +97,11 @@ def test_links_to_what_does_not_exist_say_so(server, open_page):
     button(page, "Start again").click()
     page.get_by_role("button", name="Try the demo agent").click()
     expect(field(page, "Message")).to_be_focused()
+
+
+def test_closing_the_inspector_keeps_the_keyboards_place(start_server, open_page):
+    page = open_page(start_server("demo"))
+
+    page.get_by_role("button", name="Close inspector").press("Enter")
+
+    expect(page.get_by_role("button", name="Inspector", exact=True)).to_be_focused()

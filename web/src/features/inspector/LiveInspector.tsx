@@ -65,7 +65,11 @@ export default function LiveInspector() {
         turn={turn}
         stepId={chosen ? (selection?.stepId ?? null) : null}
         onSelect={(stepId) => turn && select({ turnId: turn.id, stepId })}
-        onClose={() => setInspectorOpen(false)}
+        onClose={() => {
+          setInspectorOpen(false);
+          // The button that had the focus is gone, so it goes to the one that brings the inspector back.
+          document.querySelector<HTMLElement>('button[aria-label="Inspector"]')?.focus();
+        }}
         onSetUp={canSetUp ? () => setSettingUp(true) : undefined}
         heading={heading}
         actions={canSetUp && <IconButton label="Set up tracing" icon={<Radar />} onClick={() => setSettingUp(true)} />}
