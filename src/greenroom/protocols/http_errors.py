@@ -39,6 +39,10 @@ def body_cause(body: str) -> str:
     return page_name(body) if looks_like_html(body) else error_text(jsontext.parse_or_text(body))
 
 
+def status_name(status: int) -> str:
+    return next((f"{status} {known.phrase}" for known in HTTPStatus if known == status), str(status))
+
+
 def status_error(url: str, status: int, cause: str, retry_after: str | None = None) -> TurnError:
     kind: ErrorKind = "http"
     if status in (401, 403):
@@ -52,10 +56,11 @@ def status_error(url: str, status: int, cause: str, retry_after: str | None = No
         advice = "Check the address and the protocol."
     else:
         advice = "Look at the agent's own log, then retry." if status >= 500 else "The request is in the Wire tab."
-    phrase = next((f" {known.phrase}" for known in HTTPStatus if known == status), "")
     cause = jsontext.excerpt(cause, _LONGEST_CAUSE)
     detail = f": {cause.rstrip('.')}" if cause else ""
-    return TurnError(kind, f"{addresses.display(url)} answered HTTP {status}{phrase}{detail}. {advice}", status=status)
+    return TurnError(
+        kind, f"{addresses.display(url)} answered HTTP {status_name(status)}{detail}. {advice}", status=status
+    )
 
 
 def unexpected_page(url: str, body: str) -> TurnError:

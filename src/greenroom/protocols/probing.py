@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
-from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from greenroom.core.errors import TurnError
-from greenroom.protocols.http_errors import looks_like_html, page_name
+from greenroom.protocols.http_errors import looks_like_html, page_name, status_name
 from greenroom.protocols.network import Network, RawResponse, RawSocket
 
 _BODY_BYTES = 4_000_000
@@ -21,9 +20,8 @@ class Answer:
     body: bytes
 
     def describe(self) -> str:
-        phrase = next((f" {known.phrase}" for known in HTTPStatus if known == self.status), "")
         text = self.body[:20_000].decode(errors="replace")
-        return f"{self.status}{phrase}" + (
+        return status_name(self.status) + (
             f", {page_name(text)}" if self.status < 300 and looks_like_html(text) else ""
         )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from greenroom.core import credentials
 from greenroom.core.agent import Tap
+from greenroom.core.credentials import WITHHELD_VARIABLES
 from greenroom.tracing.upstream import is_tap_address
 
 # The SDKs read the first of each; LangChain, LlamaIndex and LiteLLM the others.
@@ -23,8 +24,6 @@ _UNLESS_SET = {
     "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
     "PYTHONUNBUFFERED": "1",
 }
-# These open every conversation and every stored secret.
-_WITHHELD = ("GREENROOM_TOKEN", "GREENROOM_SECRET_KEY", "GREENROOM_DATABASE_URL")
 _DOTENV_LINE = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", re.MULTILINE)
 _SHORTEST_KEY = 12
 
@@ -59,7 +58,7 @@ def traced_environment(tap_url: str) -> dict[str, str]:
     direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
     return {
         **_UNLESS_SET,
-        **{name: value for name, value in os.environ.items() if name not in _WITHHELD},
+        **{name: value for name, value in os.environ.items() if name not in WITHHELD_VARIABLES},
         **{name: tap_url for names in _BASE_URLS.values() for name in names},
         "OTEL_EXPORTER_OTLP_ENDPOINT": tap_url,
         "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{tap_url}/v1/traces",

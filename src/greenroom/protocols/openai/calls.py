@@ -14,7 +14,6 @@ _SIGNATURE_FIELDS = ("extra_content", "provider_specific_fields")
 class _Call:
     id: str
     sent_id: str
-    index: int | None
     name: str = ""
     pieces: list[str] = field(default_factory=list)
     has_arguments: bool = False
@@ -77,7 +76,7 @@ class CallFragments:
         return call
 
     def _start(self, sent_id: str, index: int | None) -> _Call:
-        call = _Call(sent_id if sent_id and sent_id not in self._by_id else f"call_{short_id()}", sent_id, index)
+        call = _Call(sent_id if sent_id and sent_id not in self._by_id else f"call_{short_id()}", sent_id)
         self._calls.append(call)
         if sent_id:
             self._by_id[sent_id] = call

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from greenroom.core import jsontext
+from greenroom.core.credentials import WITHHELD_VARIABLES
 from greenroom.core.errors import TurnError
 from greenroom.core.limits import Limits
 from greenroom.core.reply.outlet import reply_too_large
@@ -21,8 +22,6 @@ from greenroom.core.values import Json, JsonObject, short_id
 from greenroom.protocols.framing import parse_frame
 
 _MOST_IDLE = 8
-#: An agent is never handed these.
-_GREENROOMS_OWN = ("GREENROOM_TOKEN", "GREENROOM_SECRET_KEY", "GREENROOM_DATABASE_URL")
 _workers: set["Worker"] = set()
 _idle: list["Worker"] = []
 
@@ -44,7 +43,7 @@ class Worker:
         self._mark = f"\x1e{short_id()}"
         self._started = time.time()
         self._sources: dict[str, tuple[int, int] | None] = {}
-        environment = {name: value for name, value in os.environ.items() if name not in _GREENROOMS_OWN}
+        environment = {name: value for name, value in os.environ.items() if name not in WITHHELD_VARIABLES}
         try:
             self._process = subprocess.Popen(
                 [interpreter, "-u", str(Path(__file__).with_name("shim.py")), name, self._mark],
