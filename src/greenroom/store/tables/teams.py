@@ -1,6 +1,6 @@
 """Teams, their users, what those sign in with, and credits. A laptop has no row in any of these."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, Index, Integer, Table
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, Integer, Table
 
 from greenroom.store.columns import PlainText, metadata
 
@@ -65,4 +65,13 @@ credit_ledger = Table(
     Column("created_at", PlainText, nullable=False),
     Index(None, "turn_id", "reason", unique=True),
     Index(None, "team_id", "id"),
+)
+
+# Credits taken for turns that are not stored, until those end.
+open_charges = Table(
+    "open_charges",
+    metadata,
+    Column("turn_id", PlainText, primary_key=True),
+    Column("owner", PlainText, nullable=False),
+    Column("lease_until", Double, nullable=False),
 )
