@@ -2,6 +2,7 @@ import httpx
 import pytest
 from websockets.exceptions import ConnectionClosedError
 
+from tests.support.fake_agent import HANG, says
 from tests.support.processes import TOKEN
 from tests.support.teams import live_socket, signed_in
 
@@ -68,6 +69,27 @@ def test_members_roles_and_tokens(team_server, tmp_path):
     last_admin = f"/team/members/{admin.get('/me')['id']}"
     assert admin.api.delete(last_admin).status_code == 409
     assert admin.api.patch(last_admin, json={"role": "member"}).status_code == 409
+
+
+def test_an_event_stream_ends_with_the_token_the_membership_or_the_share(team_server, office, fake_agent):
+    chat = team_server.conversation(team_server.add_agent(url=fake_agent(says("Half", HANG)).url, protocol="openai"))
+    team_server.call("PATCH", f"/conversations/{chat}", {"shared": True})
+    events = f"/turns/{team_server.say(chat, 'Hi', wait=False)['id']}/events"
+    token = team_server.post("/team/tokens", {"name": "CI"})
+    leaver, teammate = (signed_in(team_server, office.token(name)) for name in ("leaver", "teammate"))
+    endings = [
+        (signed_in(team_server, token["token"]), "DELETE", f"/team/tokens/{token['id']}", None),
+        (leaver, "DELETE", f"/team/members/{leaver.get('/me')['id']}", None),
+        (teammate, "PATCH", f"/conversations/{chat}", {"shared": False}),
+    ]
+
+    for reader, *ending in endings:
+        with reader.api.stream("GET", events, timeout=12) as stream:
+            assert stream.status_code == 200
+            team_server.call(*ending)
+            assert stream.read().endswith(b": access has changed\n\n")
+
+    assert team_server.get(events.removesuffix("/events"))["status"] == "running"
 
 
 def test_a_session_opens_only_the_teams_whose_tokens_it_was_given(team_server, office):

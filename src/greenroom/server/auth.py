@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -48,13 +49,17 @@ async def grants_of(context: Context, connection: HTTPConnection) -> list[Grant]
     return [_LAPTOP] if _is_launch_token(context, connection.cookies.get(_launch_cookie(context), "")) else []
 
 
-async def until_revoked(context: Context, connection: HTTPConnection, scope: Scope) -> None:
-    """For a connection that outlives its check. It returns on a change of role too."""
+async def until_revoked(
+    context: Context, connection: HTTPConnection, scope: Scope, also: Callable[[], Awaitable[object]] | None = None
+) -> None:
+    """For a connection that outlives its check. It returns on a change of role too. `also` may object by raising."""
     while True:
         await asyncio.sleep(_RECHECK_S)
         with suppress(StorageError):
             if scope not in [grant.scope for grant in await grants_of(context, connection)]:
                 return
+            if also:
+                await also()
 
 
 def unauthorised(context: Context) -> HTTPException:

@@ -1,9 +1,8 @@
 import asyncio
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Header, WebSocket
+from fastapi import APIRouter, Header, Request, WebSocket
 from pydantic import Field
 from starlette.responses import StreamingResponse
 
@@ -14,6 +13,7 @@ from greenroom.core.wire import Exchange
 from greenroom.engine.plan import NewMessage
 from greenroom.server.auth import Caller, Member
 from greenroom.server.context import Context, Shared
+from greenroom.server.live.event_stream import EventStream
 from greenroom.server.live.following import follow
 from greenroom.server.live.running import RunningTurns
 from greenroom.server.live.viewer import Viewer
@@ -24,9 +24,7 @@ from greenroom.store import turns
 
 router = APIRouter(tags=["turns"])
 
-_HEARTBEAT_S = 15
 _STOP_WAIT_S = 3
-_UNBUFFERED = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no"}
 
 
 class NewTurn(NewMessage):
@@ -77,13 +75,17 @@ async def cancel_turn(turn_id: str, caller: Member, context: Shared) -> Turn:
 
 @router.get("/turns/{turn_id}/events", response_class=StreamingResponse, responses={200: {"model": NumberedEvent}})
 async def stream_turn_events(
-    turn_id: str, caller: Caller, context: Shared, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
+    turn_id: str,
+    request: Request,
+    caller: Caller,
+    context: Shared,
+    last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0,
 ) -> StreamingResponse:
-    """Server-sent events, from the start or after `Last-Event-ID`. It closes when the turn ends."""
+    """Server-sent events, from the start or after `Last-Event-ID`. It closes when the turn or access to it ends."""
     live = context.service(RunningTurns).get(turn_id)
     if not (live and live.scope == caller):
         await context.database.read(turns.get, caller, turn_id, brief=True)
-    return StreamingResponse(_sse(context, turn_id, last_event_id), media_type="text/event-stream", headers=_UNBUFFERED)
+    return EventStream(context, request, caller, turn_id, last_event_id)
 
 
 @router.get("/turns/{turn_id}/wire")
@@ -97,18 +99,3 @@ async def get_turn_wire(turn_id: str, caller: Caller, context: Shared) -> Page[E
 async def live_socket(socket: WebSocket, caller: Caller, context: Shared) -> None:
     await socket.accept()
     await Viewer(context, caller, socket).serve()
-
-
-async def _sse(context: Context, turn_id: str, after: int) -> AsyncIterator[str]:
-    while True:
-        batches = follow(context, turn_id, after)
-        try:
-            while True:
-                async with asyncio.timeout(_HEARTBEAT_S):
-                    batch = await anext(batches)
-                after = batch[-1][0]
-                yield "".join(f"id: {event_id}\ndata: {event}\n\n" for event_id, event in batch)
-        except StopAsyncIteration:
-            return
-        except TimeoutError:
-            yield ": still running\n\n"
