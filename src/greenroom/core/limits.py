@@ -30,6 +30,9 @@ class Limits(Setting):
     extraction_memory_mb: int = Field(default=2048, gt=0, description="Memory of the process that reads a file.")
     nesting_depth: int = Field(default=100, gt=0, le=150, description="Nesting of JSON and YAML input.")
     trace_bytes: int = Field(default=32_000_000, gt=0, description="Wire frames, logs and steps kept for one turn.")
+    overhead_bytes: int = Field(
+        default=64_000_000, ge=1000, description="State, signatures and text taken back, in one turn."
+    )
 
     def overridden_by(self, other: "Limits") -> Self:
         """These limits, with the ones that `other` sets in their place."""

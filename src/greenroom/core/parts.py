@@ -43,6 +43,8 @@ class ToolCallPart(_Part):
 
     @property
     def arguments(self) -> Json:
+        if self.malformed:
+            return self.text
         return jsontext.parse_or_text(self.text) if self.text.strip() else {}
 
     @property

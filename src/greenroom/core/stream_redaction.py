@@ -29,7 +29,7 @@ class StreamRedactor:
         if self._redactor and isinstance(event, PartSet) and event.fields.get("kind") == "tool_call":
             # The prose before a call is over, and its last letter should not wait for the tool to run.
             self._calls.add(event.part_id)
-            for part_id in self._tails.keys() - self._calls:
+            for part_id in [each for each in self._tails if each not in self._calls]:
                 self._release_tail(part_id)
         if not self._redactor:
             self._on_event(event)

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 OPEN, CLOSE = "<think>", "</think>"
 _MID_SENTENCE = re.compile(r"""([\w,] |[\s(]["']|\()\Z""")
+_LONGEST_FENCE = 100
 _MARK = re.compile(r"`+|</?think>")
 
 #: `orphan_close` ends reasoning whose opening tag was in the prompt, as some chat templates put it.
@@ -67,7 +68,8 @@ class ThinkTags:
 def _undecided_from(text: str) -> int:
     """Where a tag or a run of backticks may still be growing."""
     if text.endswith("`"):
-        return len(text.rstrip("`"))
+        start = len(text.rstrip("`"))
+        return start if len(text) - start <= _LONGEST_FENCE else len(text)
     start = text.rfind("<", -len(CLOSE))
     tail = text[start:]
     growing = start >= 0 and tail not in (OPEN, CLOSE) and (OPEN.startswith(tail) or CLOSE.startswith(tail))

@@ -2,6 +2,9 @@
 
 import codecs
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from greenroom.core import jsontext
@@ -10,6 +13,8 @@ from greenroom.core.values import Json
 
 # Not str.splitlines: U+2028 and its kin are legal inside a JSON string.
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_LINE_BYTES = 32  # so that an endless event of short lines is bounded too
+_depth: ContextVar[int] = ContextVar("depth", default=jsontext.DEFAULT_DEPTH)
 
 
 class Lines:
@@ -49,11 +54,22 @@ class ServerEvent:
         return parse_frame(self.data or "")
 
 
+@contextmanager
+def frames_no_deeper_than(depth: int) -> Iterator[None]:
+    """For every frame that is parsed in the block, so that no adapter can forget the agent's own limit."""
+    token = _depth.set(depth)
+    try:
+        yield
+    finally:
+        _depth.reset(token)
+
+
 def parse_frame(text: str) -> Json:
     try:
-        return jsontext.loads(text)
+        return jsontext.loads(text, _depth.get())
     except jsontext.TooDeepError as error:
-        raise TurnError("limit", f"The agent sent JSON that cannot be read: {error}.") from None
+        advice = "What had arrived is kept. Flatten it, or raise that limit."
+        raise TurnError("limit", f"The agent sent JSON that cannot be read: {error}. {advice}") from None
     except ValueError:
         raise TurnError(
             "invalid_reply",
@@ -79,7 +95,7 @@ class ServerEvents:
         # Hand-written servers often leave out the blank line between events.
         whole = self._dispatch() if name in ("data", "event") and self._holds_whole_value(name) else None
         self._raw.append(line)
-        self.held += len(line) + 1
+        self.held += len(line) + _LINE_BYTES
         if name == "data":
             self._data.append(value.removeprefix(" "))
         elif name == "error":  # llama.cpp's own field

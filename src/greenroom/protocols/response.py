@@ -1,5 +1,6 @@
 """A response's body in the shape that an adapter wants, within the limits and copied to the wire log."""
 
+import asyncio
 import codecs
 import re
 from collections.abc import AsyncIterator, Callable
@@ -16,6 +17,7 @@ from greenroom.protocols.network import RawResponse
 
 _ERROR_BODY_BYTES = 200_000
 _SNIFF_BYTES = 16
+_FLOOD_BYTES = 16_384
 _SSE_START = re.compile(r"(data|event|id|retry|message)?:|message\s")
 
 
@@ -60,6 +62,9 @@ class Response:
             yield peeked
         async for chunk in self._body:
             yield chunk
+            # A compressed body can unpack for minutes without a wait, and the clock and other turns must go on.
+            if len(chunk) >= _FLOOD_BYTES:
+                await asyncio.sleep(0)
 
     async def read(self, max_bytes: int | None = None) -> bytes:
         """A binary body; the wire log gets only its size."""

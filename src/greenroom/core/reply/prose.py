@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from greenroom.core.reply.outlet import Outlet, byte_size
+from greenroom.core.reply.overhead import Overhead
 from greenroom.core.think_tags import ThinkTags, Token
 from greenroom.core.values import JsonObject
 
@@ -21,14 +22,16 @@ class _Run:
 
 
 class Prose:
-    def __init__(self, outlet: Outlet, kind: ProseKind) -> None:
+    def __init__(self, outlet: Outlet, kind: ProseKind, overhead: Overhead | None = None) -> None:
         self._outlet = outlet
+        self._overhead = overhead or Overhead(outlet.limits)
         self._kind = kind
         self._reset()
 
     def _reset(self) -> None:
         self._tags = ThinkTags()
         self._received: list[str] = []
+        self.length = 0
         self._runs: list[_Run] = []
         self._current: _Run | None = None
         self._after_tag = False
@@ -37,10 +40,12 @@ class Prose:
 
     @property
     def received(self) -> str:
-        return "".join(self._received)
+        self._received = ["".join(self._received)]
+        return self._received[0]
 
     def append(self, piece: str) -> None:
         self._received.append(piece)
+        self.length += len(piece)
         piece, self._half_pair = self._half_pair + piece, ""
         # JavaScript servers cut strings between the two halves of an emoji.
         if "\ud800" <= piece[-1:] <= "\udbff":
@@ -62,6 +67,7 @@ class Prose:
         self.append(text)
 
     def remove(self, keep: _Run | None = None) -> None:
+        self._overhead.add(self.length)
         for run in self._runs:
             self._outlet.spend(-sum(map(byte_size, run.pieces)))
             if run is not keep:
@@ -69,6 +75,7 @@ class Prose:
         self._reset()
 
     def annotate(self, native: JsonObject) -> None:
+        self._overhead.keep(native)
         self._outlet.set_part((self._current or self._open(self._kind)).part_id, native=native)
 
     def stop_clock(self) -> None:
@@ -85,9 +92,11 @@ class Prose:
     def _write(self, tokens: Iterable[Token]) -> None:
         for token, text in tokens:
             if token != "text":
+                self._overhead.add()
                 self._cross_tag(token)
                 continue
-            text = text.lstrip() if self._after_tag else text
+            if self._after_tag:
+                self._overhead.add(len(text) - len(text := text.lstrip()))
             if text:
                 self._after_tag = False
                 run = self._current or self._open("reasoning" if self._in_tags else self._kind)
@@ -107,7 +116,7 @@ class Prose:
                 self._outlet.set_part(run.part_id, kind="reasoning", text=text.strip())
             elif not text.strip():
                 self._outlet.remove_part(run.part_id)
-                self._runs.remove(run)
+                self._runs.pop()
             elif text != text.rstrip():
                 self._outlet.set_part(run.part_id, text=text.rstrip())
             self.stop_clock()

@@ -43,6 +43,7 @@ _LABELS: dict[str, tuple[Group, str]] = {
     "limits.conversation_chars": ("Limits", "Conversation length (characters)"),
     "limits.nesting_depth": ("Limits", "Nesting depth"),
     "limits.trace_bytes": ("Limits", "Trace size (bytes)"),
+    "limits.overhead_bytes": ("Limits", "Data beside the reply (bytes)"),
 }
 #: Where the config file's own description would only repeat the label, or speak of its syntax.
 _HINTS = {
