@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from greenroom.protocols import detection
 from tests.support.fake_agent import HANG, Play, says, whole
 
 PATIENT = {"detection_timeout_s": 20}
@@ -17,7 +20,7 @@ async def test_an_address_that_is_no_agent_lists_what_was_tried_and_never_gets_t
 
 
 async def test_the_last_resort_is_one_empty_post_to_the_exact_address(fake_agent, chat):
-    agent = fake_agent(whole({"accepted": True}), get=POST_ONLY)
+    agent = fake_agent(whole({"ok": False}, 400), get=POST_ONLY)
 
     turn = await chat(f"{agent.url}/ask", limits=PATIENT).say("Private words")
 
@@ -34,6 +37,48 @@ async def test_a_webhook_that_names_its_field_is_detected_once(fake_agent, chat)
 
     assert [(turn.protocol, turn.text) for turn in turns] == [("rest", "Yes")] * 2
     assert [post.json.get("question") for post in agent.posts] == [None, "One", "Two"]
+
+
+async def test_a_webhook_that_answers_json_of_its_own_is_shown_whole(fake_agent, chat):
+    agent = fake_agent(lambda seen: whole({"heard": seen.json.get("message")}), get=POST_ONLY)
+
+    turn = await chat(f"{agent.url}/ask", limits=PATIENT).say("One")
+
+    assert (turn.protocol, json.loads(turn.text)) == ("rest", {"heard": "One"})
+
+
+async def test_an_openapi_document_tells_ag_ui_without_a_post(fake_agent, chat, network):
+    body = {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/RunAgentInput"}}}}
+    document = {
+        "paths": {"/ask": {"post": {"requestBody": body}}},
+        "components": {"schemas": {"RunAgentInput": {"properties": {"threadId": {}, "runId": {}, "messages": {}}}}},
+    }
+    agent = fake_agent(get={**POST_ONLY, "/openapi.json": whole(document)})
+
+    found = await detection.detect(chat(f"{agent.url}/ask", limits=PATIENT).target, network, may_post=True)
+
+    assert (found.protocol, found.match.certain, agent.posts) == ("ag-ui", True, [])
+
+
+async def test_an_app_added_to_a_running_server_is_found_by_its_own_probe_alone(fake_agent, chat, network, monkeypatch):
+    monkeypatch.setattr(detection, "_REMEMBER_APPS_S", 0)
+    agent = fake_agent(get={"/list-apps": whole(["first"])})
+    target = chat(agent.url, limits=PATIENT).target
+    await detection.detect(target, network)
+    agent.get["/list-apps"] = whole(["first", "second"])
+    agent.requests.clear()
+
+    found = await detection.detect(target, network)
+
+    assert (found.match.apps, [seen.path for seen in agent.requests]) == (["first", "second"], ["/list-apps"])
+
+
+async def test_a_server_that_was_slow_to_answer_is_asked_again_at_once(fake_agent, chat, network):
+    agent = fake_agent(get={"/list-apps": HANG})
+    assert (await detection.detect(chat(agent.url, limits={"detection_timeout_s": 0.5}).target, network)).match is None
+    agent.get["/list-apps"] = whole(["first"])
+
+    assert (await detection.detect(chat(agent.url, limits=PATIENT).target, network)).protocol == "adk"
 
 
 async def test_a_probe_that_hangs_does_not_hold_up_a_certain_one(fake_agent, chat):

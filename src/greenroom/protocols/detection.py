@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
@@ -24,6 +25,8 @@ _REMOTE_PATIENCE = 4
 #: Once one probe is certain, how long a preferred protocol has to be so too.
 _GRACE_S = 0.25
 _REMEMBER_FAILURE_S = 10
+#: Apps come and go on a running server.
+_REMEMBER_APPS_S = 8
 _MOST_REMEMBERED = 500
 _STATUS_TIMEOUT_S = 5
 #: What servers say to a GET on a route that takes only POST.
@@ -41,6 +44,8 @@ class Detection(Value):
     protocol: str | None = None
     reachable: bool = True
     error_kind: ErrorKind = Field(default="detection", exclude=True)
+    #: Some probe ran out of time, as when a server builds its OpenAPI document on the first request.
+    hurried: bool = Field(default=False, exclude=True)
     match: Match | None = None
     tried: list[Attempt] = Field(default_factory=list)
     message: str | None = None
@@ -66,14 +71,13 @@ async def detect(target: Target, network: Network, *, may_post: bool = False, fr
     memory = _remembered.setdefault(network, {})
     when, known = memory.get(_key(target), (0, None))
     if known and not fresh:
+        if known.match and known.match.apps and not may_post and time.monotonic() - when >= _REMEMBER_APPS_S:
+            known = await _with_current_apps(known, target, network)
+            memory[_key(target)] = (time.monotonic(), known)
         recent = known.reachable and time.monotonic() - when < _REMEMBER_FAILURE_S
-        if (known.match and known.match.certain) or (not may_post and (known.match or recent)):
+        if (known.match and known.match.certain) or (not (may_post or known.hurried) and (known.match or recent)):
             return known
-    probes = ProbeNetwork(network)
-    try:
-        found = await _probe(target, probes, may_post)
-    finally:
-        await probes.close()
+    found = await _probe(target, network, may_post=may_post)
     if len(memory) >= _MOST_REMEMBERED:
         memory.clear()
     memory[_key(target)] = (time.monotonic(), found)
@@ -131,7 +135,21 @@ def _key(target: Target) -> str:
     return target.agent.model_dump_json(include={"url", "headers", "params", "options", "runner", "protocol"})
 
 
-async def _probe(target: Target, probes: ProbeNetwork, may_post: bool) -> Detection:
+async def _with_current_apps(known: Detection, target: Target, network: Network) -> Detection:
+    """Only the probe that matched is asked again."""
+    named = replace(target, agent=target.agent.with_changes(protocol=known.protocol))
+    return known.model_copy(update={"match": (await _probe(named, network, may_post=False)).match or known.match})
+
+
+async def _probe(target: Target, network: Network, *, may_post: bool) -> Detection:
+    probes = ProbeNetwork(network)
+    try:
+        return await _ask(target, probes, may_post)
+    finally:
+        await probes.close()
+
+
+async def _ask(target: Target, probes: ProbeNetwork, may_post: bool) -> Detection:
     url = target.agent.url or ""
     transport = Transport(probes, target.agent)
     adapters: dict[str, Adapter] = {}
@@ -151,7 +169,8 @@ async def _probe(target: Target, probes: ProbeNetwork, may_post: bool) -> Detect
     testable = all(not match.certain and _can_post(adapters[name]) for name, match in matches.items())
     if may_post and post_only and testable:
         matches = await _side_by_side({name: each.probe_by_posting() for name, each in adapters.items()}, seconds)
-    return _conclude(url, matches, probes.outcomes(), seconds)
+    outcomes = probes.outcomes()
+    return _conclude(url, matches, outcomes, seconds).model_copy(update={"hurried": None in outcomes.values()})
 
 
 def _can_post(adapter: Adapter) -> bool:

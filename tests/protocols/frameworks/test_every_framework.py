@@ -134,7 +134,19 @@ async def test_probes_send_no_message(name, framework, network):
 
     assert found.protocol == FRAMEWORKS[name][0]
     posts = [attempt.request for attempt in found.tried if attempt.request.startswith("POST")]
-    assert posts == {"ag-ui": ["POST /"], "langgraph": ["POST /assistants/search"]}.get(name, [])
+    assert posts == (["POST /"] if name == "ag-ui" else [])
+
+
+@each_framework()
+async def test_reading_alone_tells_the_protocol_and_the_apps(name, framework, network):
+    found = await detection.detect(framework(name, protocol=None).target, network)
+
+    assert (found.protocol, found.match.certain) == (
+        FRAMEWORKS[name][0],
+        FRAMEWORKS[name][0] not in ("ag-ui", "vercel"),
+    )
+    assert found.match.apps == {"adk": ["reference"], "langgraph": ["agent"]}.get(name, [])
+    assert [attempt.request for attempt in found.tried if attempt.request.startswith("POST")] == []
 
 
 @each_framework()

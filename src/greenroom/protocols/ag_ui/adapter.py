@@ -1,17 +1,19 @@
 import re
-from urllib.parse import urlsplit
+from contextlib import suppress
 
 from greenroom.core.agent import Agent
 from greenroom.core.errors import TurnError
 from greenroom.core.reply import Reply
 from greenroom.core.transcript import UserMessage
+from greenroom.protocols import openapi
 from greenroom.protocols.adapter import Abilities, Adapter, Match, Request, cut_short
 from greenroom.protocols.ag_ui.decoder import RunDecoder
 from greenroom.protocols.ag_ui.request import run_input
 from greenroom.protocols.json_frames import json_frames
 from greenroom.protocols.options import FileOptions, with_file_types
 
-_TELLING_PATH = re.compile(r"\bag[-_]?ui\b", re.I)
+#: Named after the protocol, or where its SDKs' own examples serve it.
+_USUAL_PATH = re.compile(r"\bag[-_]?ui\b|^/(agent/?)?$", re.I)
 _INPUT_FIELDS = (re.compile(r"thread_?id", re.I), re.compile(r"run_?id", re.I))
 
 
@@ -34,8 +36,14 @@ class AgUiAdapter(Adapter):
         return with_file_types(cls.abilities, agent)
 
     async def probe(self) -> Match | None:
-        if _TELLING_PATH.search(urlsplit(self.url).path) and await self._takes_only_posts():
-            return Match(certain=False, evidence="a POST-only route named after AG-UI")
+        route = openapi.route_of(self.url)
+        if not await self._takes_only_posts():
+            return None
+        with suppress(TurnError):
+            if _names_a_run(" ".join(openapi.body_fields(await openapi.document_at(self.transport, self.url), route))):
+                return Match(evidence="its OpenAPI document asks for threadId and runId")
+        if _USUAL_PATH.search(route):
+            return Match(certain=False, evidence=f"a POST-only route at {route}")
         return None
 
     async def probe_by_posting(self) -> Match | None:
@@ -43,7 +51,7 @@ class AgUiAdapter(Adapter):
             return None
         async with self.transport.open("POST", self.url, json={}, check=False) as response:
             complaint = await response.text() if response.status in (400, 422, 500) else ""
-        if all(field.search(complaint) for field in _INPUT_FIELDS):
+        if _names_a_run(complaint):
             return Match(evidence="an empty POST was refused for want of threadId and runId")
         return None
 
@@ -79,3 +87,7 @@ class AgUiAdapter(Adapter):
     async def _takes_only_posts(self) -> bool:
         async with self.transport.open("GET", self.url, check=False) as response:
             return response.status == 405
+
+
+def _names_a_run(text: str) -> bool:
+    return all(field.search(text) for field in _INPUT_FIELDS)

@@ -12,7 +12,7 @@ from greenroom.core.errors import TurnError
 from greenroom.core.reply import Reply
 from greenroom.core.reply.outlet import Outlet
 from greenroom.core.values import Json, JsonObject
-from greenroom.protocols import held, loose, nested
+from greenroom.protocols import held, loose, nested, openapi
 from greenroom.protocols.adapter import Abilities, Adapter, HeldConversation, Match, Request, cut_short, on_abandon
 from greenroom.protocols.json_frames import agent_failure, json_frames
 from greenroom.protocols.langgraph import content, interrupts, threads
@@ -54,8 +54,10 @@ class LangGraphAdapter(Adapter):
         if "assistants" not in nested.object_at(info, "flags") and "langgraph_py_version" not in info:
             return None
         graphs: list[str] = []
-        with suppress(TurnError):  # /info is public, where the rest may want a key
-            graphs = list(await self._graphs())
+        # The route that lists assistants takes only POST, but its description names every graph.
+        with suppress(TurnError):
+            fields = openapi.body_fields(await self._call("GET", "openapi.json"), "/assistants/search")
+            graphs = nested.strings(nested.object_at(fields, "graph_id").get("enum"))
         return Match(evidence="GET /info", name=graphs[0] if len(graphs) == 1 else None, apps=graphs)
 
     async def run(self, request: Request, reply: Reply) -> None:
@@ -130,7 +132,9 @@ class LangGraphAdapter(Adapter):
             if not (self.agent.app and error.status):
                 raise
             graphs = {}
-        name = self.agent.app or held.only_app(list(graphs), "graph")
+        # Assistants made from a graph count only when one is asked for.
+        own = [name for name, assistant in graphs.items() if name == assistant.get("graph_id")]
+        name = self.agent.app or held.only_app(own or list(graphs), "graph")
         by_id = (each for each in graphs.values() if each.get("assistant_id") == name)
         return {"assistant_id": name, "graph_id": name, **(graphs.get(name) or next(by_id, {}))}
 

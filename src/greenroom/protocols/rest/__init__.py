@@ -4,17 +4,16 @@ import re
 from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
 
-from greenroom.core import addresses, jsontext
+from greenroom.core import jsontext
 from greenroom.core.agent import Agent
 from greenroom.core.errors import TurnError
 from greenroom.core.reply import Reply
 from greenroom.core.reply.outlet import reply_too_large
 from greenroom.core.validation import suggestion
-from greenroom.core.values import Json
-from greenroom.protocols import shapes
+from greenroom.protocols import openapi
 from greenroom.protocols.adapter import Abilities, Adapter, Match, Request, on_abandon
 from greenroom.protocols.framing import parse_frame
-from greenroom.protocols.loose import as_object, objects, string
+from greenroom.protocols.loose import as_object, objects
 from greenroom.protocols.response import Response
 from greenroom.protocols.rest import template
 from greenroom.protocols.rest.dify import Dify
@@ -49,17 +48,16 @@ class RestAdapter(Adapter):
     async def probe(self) -> Match | None:
         if name := _preset_by_path(self.url):
             return Match(evidence=f"the address has the form of the {name} preset", preset=name)
-        path = urlsplit(self.url).path or "/"
-        document = as_object(await self.transport.json("GET", addresses.with_path(self.url, "/openapi.json")))
+        path, document = openapi.route_of(self.url), await openapi.document_at(self.transport, self.url)
         for route, fields in ((path, _TELLING_FIELDS), (f"{path.rstrip('/')}/invoke", {"input": "invoke"})):
-            if name := next((fields[key] for key in _body_fields(document, route) if key in fields), None):
+            if name := next((fields[key] for key in openapi.body_fields(document, route) if key in fields), None):
                 return Match(evidence="its OpenAPI document describes the request", preset=name)
         return None
 
     async def probe_by_posting(self) -> Match | None:
         async with self.transport.open("POST", self.url, json={}, check=False) as response:
             answer = await response.json()
-        if response.status < 300 and shapes.reply_text(answer) != jsontext.as_text(answer):
+        if response.status < 300:
             return Match(certain=False, evidence="it answers JSON with JSON", preset="conversational")
         missing = {
             str(problem["loc"][-1]) for problem in objects(as_object(answer).get("detail")) if problem.get("loc")
@@ -135,12 +133,3 @@ def _preset_by_path(url: str) -> str | None:
     return next(
         (name for name, each in PRESETS.items() if each.path_pattern and re.search(each.path_pattern, path)), None
     )
-
-
-def _body_fields(document: Json, route: str) -> list[str]:
-    found = as_object(document.get("paths")).get(route)
-    for key in ("post", "requestBody", "content", "application/json", "schema"):
-        found = as_object(found).get(key)
-    if name := string(as_object(found).get("$ref")).rpartition("/")[2]:
-        found = as_object(as_object(document.get("components")).get("schemas")).get(name)
-    return list(as_object(as_object(found).get("properties")))
