@@ -1,6 +1,7 @@
 """Text files as editors really save them."""
 
 import codecs
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -47,4 +48,11 @@ def write_text(path: Path, text: str) -> None:
         draft.replace(path)
     except OSError as error:
         draft.unlink(missing_ok=True)
-        raise InputError(f"{path}: cannot be written ({error.strerror}). The file is as it was.") from None
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror}). The file is as it was. {remedy(error)}"
+        ) from None
+
+
+def remedy(error: OSError) -> str:
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return "Free some space, then retry." if is_full else "Check the path and its permissions."

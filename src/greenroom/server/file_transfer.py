@@ -44,8 +44,11 @@ async def uploaded_file(request: Request, most_bytes: int, too_large: InputError
                 raise too_large
             yield chunk
 
+    parser = MultiPartParser(request.headers, body(), max_files=1, max_fields=10)
+    # It is read into memory anyway, and a temporary file would fail on a full disk.
+    parser.spool_max_size = most_bytes + _FORM_OVERHEAD
     try:
-        form = await MultiPartParser(request.headers, body(), max_files=1, max_fields=10).parse()
+        form = await parser.parse()
     except (MultiPartException, ValueError):
         raise wrong from None
     try:

@@ -14,6 +14,8 @@ from greenroom.server.context import Context
 
 API_PREFIX = "/api/v1"
 _LARGEST_JSON_BODY = 64_000_000
+#: These routes bound their own bodies.
+_UPLOADS = re.compile(r"/conversations/(import|[^/]+/attachments)$")
 
 
 class Guard:
@@ -35,7 +37,7 @@ class Guard:
                 return await RedirectResponse(bare)(scope, receive, send)
             scope["path"] = scope["path"].removeprefix(prefix)
             scope["raw_path"] = scope["raw_path"].removeprefix(prefix.encode())
-        is_upload = headers.get("content-type", "").startswith("multipart/")
+        is_upload = headers.get("content-type", "").startswith("multipart/") and _UPLOADS.search(scope["path"])
         if scope.get("method") in ("POST", "PUT", "PATCH") and API_PREFIX in scope["path"] and not is_upload:
             return await self._with_checked_body(scope, receive, send)
         return await self._app(scope, receive, send)
@@ -95,7 +97,7 @@ class Guard:
         try:
             jsontext.loads(body.decode(errors="replace"), self._context.workspace.config.current().limits.nesting_depth)
         except jsontext.TooDeepError as error:
-            return f"The request's body cannot be read: {error}."
+            return f"The request's body cannot be read: {error}. Flatten it, or raise that limit."
         except ValueError:
             pass  # The route says where the syntax is wrong.
         return None

@@ -45,6 +45,8 @@ def read_export(body: bytes, media_type: str, encoding: str) -> list[Span]:
             export.ParseFromString(body)
         else:
             raise Refusal(415, "Send OTLP as application/x-protobuf or application/json. gRPC is not supported.")
+    except jsontext.TooDeepError:
+        raise Refusal(400, "The export is deeper than limits.nesting_depth can be. Flatten it.") from None
     except (ValueError, TypeError, AttributeError, DecodeError, json_format.Error):
         raise Refusal(400, f"The body is not an OTLP trace export in {media_type}. Check the exporter.") from None
     return list(_spans(export))

@@ -3,9 +3,11 @@
 import difflib
 import json
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TypeAlias
 
 import regex
 from pydantic import TypeAdapter
@@ -13,12 +15,15 @@ from pydantic import TypeAdapter
 from greenroom.core import jsontext
 from greenroom.core.errors import InputError
 from greenroom.core.values import Json
+from greenroom.project import textfile
 from greenroom.tracing.recorded_call import RecordedCall
 
 VERSION = 1
 _DIFF_LINES = 60
 _DIFF_WIDTH = 240
 _PATTERN_TIMEOUT_S = 2
+
+_Outline: TypeAlias = tuple[str, ...]
 
 
 def check_pattern(pattern: str) -> None:
@@ -40,7 +45,8 @@ class Recording:
         self.calls = list(calls)
         self._texts = [regex.compile(pattern) for pattern in ignore if not pattern.startswith("$.")]
         self._fields = [_field_pattern(pattern) for pattern in ignore if pattern.startswith("$.")]
-        self._outlines: list[list[str]] = []
+        self._outlines: list[_Outline] = []
+        self._answers: dict[_Outline, deque[int]] = defaultdict(deque)
         self._played: set[int] = set()
 
     def __len__(self) -> int:
@@ -75,26 +81,22 @@ class Recording:
 
     def save(self, path: Path) -> None:
         file = jsontext.clean({"version": VERSION, "calls": [asdict(call) for call in self.calls]})
-        draft = path.with_name(f"{path.name}.tmp")
-        try:
-            draft.write_text(json.dumps(file, indent=2, ensure_ascii=False) + "\n", encoding="utf-8", newline="\n")
-            draft.replace(path)
-        except OSError as error:
-            raise InputError(f"{path} cannot be written ({error.strerror}).") from None
+        textfile.write_text(path, json.dumps(file, indent=2, ensure_ascii=False) + "\n")
 
     def play(self, asked: RecordedCall) -> RecordedCall | None:
         """Equal requests get their answers in the recorded order, and then the last one again."""
-        wanted = self._outline(asked)
-        matches = [index for index, outline in enumerate(self._recorded()) if outline == wanted]
-        if not matches:
+        self._outline_new_calls()
+        if not (answers := self._answers.get(self._outline(asked))):
             return None
-        index = next((index for index in matches if index not in self._played), matches[-1])
-        self._played.add(index)
-        return self.calls[index]
+        if answers[0] in self._played and len(answers) > 1:
+            answers.popleft()
+        self._played.add(answers[0])
+        return self.calls[answers[0]]
 
     def mismatch(self, asked: RecordedCall) -> str:
         """How the request differs from the recorded one that is most like it."""
-        wanted, recorded = self._outline(asked), self._recorded()
+        self._outline_new_calls()
+        wanted, recorded = self._outline(asked), self._outlines
         advice = "If the change is intended, record again with --record. If that part varies, add it to `ignore`."
         if not recorded:
             return f"The agent sent {asked.route}, but the recording has no calls. Record again with --record."
@@ -104,13 +106,14 @@ class Recording:
         more = [f"... and {len(diff) - _DIFF_LINES} more lines"] if len(diff) > _DIFF_LINES else []
         return "\n".join([f"No recorded call matches this {asked.route}. The nearest differs:", *shown, *more, advice])
 
-    def _recorded(self) -> list[list[str]]:
-        self._outlines += [self._outline(call) for call in self.calls[len(self._outlines) :]]
-        return self._outlines
+    def _outline_new_calls(self) -> None:
+        for outline in map(self._outline, self.calls[len(self._outlines) :]):
+            self._answers[outline].append(len(self._outlines))
+            self._outlines.append(outline)
 
-    def _outline(self, call: RecordedCall) -> list[str]:
+    def _outline(self, call: RecordedCall) -> _Outline:
         """One line for each value, and for each line of a text: both what is compared and what the diff shows."""
-        return [self._blanked(f"{call.provider} {call.route}"), *self._lines(call.request, "$")]
+        return (self._blanked(f"{call.provider} {call.route}"), *self._lines(call.request, "$"))
 
     def _lines(self, value: Json, path: str) -> Iterator[str]:
         if any(field.fullmatch(path) for field in self._fields):

@@ -11,7 +11,7 @@ from greenroom.core.errors import TurnError
 from greenroom.protocols.network import RawResponse
 from greenroom.tracing.asgi import Call, Refusal
 from greenroom.tracing.inlet import Inlet, Player
-from greenroom.tracing.model_reply import is_model_call
+from greenroom.tracing.model_reply import LARGEST_KEPT, is_model_call
 from greenroom.tracing.recorded_call import RecordedCall
 from greenroom.tracing.tapped_step import TappedStep
 from greenroom.tracing.upstream import provider_of, upstream_url
@@ -110,6 +110,8 @@ class _Forwarding:
         async for piece in response.body:
             if self._inlet.recorder:
                 self._kept += piece
+                if len(self._kept) > LARGEST_KEPT:
+                    raise TurnError("limit", f"A reply over {LARGEST_KEPT:,} bytes cannot be recorded. Ask for less.")
             if self._step and not ended and (ended := self._step.feed(piece)):
                 await self._end()
             await self._call.write(piece)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from greenroom.core.errors import InputError, StorageError
+from greenroom.project import textfile
 from greenroom.project.config import ConfigFile, project_folder
 from greenroom.store.vault import Vault
 from greenroom.workspace.checks import agent_problem
@@ -51,8 +52,12 @@ class Workspace:
         path = self.path(name)
         if not path.exists():
             draft = path.with_name(f"{name}.{secrets.token_hex(4)}")
-            draft.touch(mode=0o600)
-            draft.write_text(secrets.token_urlsafe(32), encoding="ascii")
+            try:
+                draft.touch(mode=0o600)
+                draft.write_text(secrets.token_urlsafe(32), encoding="ascii")
+            except OSError as error:
+                draft.unlink(missing_ok=True)
+                raise StorageError(f"{path} cannot be written ({error.strerror}). {textfile.remedy(error)}") from None
             try:
                 # Unlike a rename, a link fails if another process got there first.
                 os.link(draft, path)
