@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, delete, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Table, and_, delete, func, literal_column, select
 
 from greenroom.core.errors import NotFoundError
 from greenroom.core.scope import Scope
@@ -72,8 +72,9 @@ def add(connection: Connection, turn_id: str, steps: Sequence[tuple[Step, str | 
     if conversation_id is None:
         return None
     stored = select(traced_steps.c.id, traced_steps.c.size).filter_by(turn_id=turn_id)
-    sizes = {row.id: row.size for row in connection.execute(stored)}
-    used, rows = sum(sizes.values()), {}
+    again = (stored.where(traced_steps.c.id.in_(batch)) for batch in _batches([step.id for step, _ in steps]))
+    sizes = {row.id: row.size for query in again for row in connection.execute(query)}
+    used, rows = connection.scalar(select(func.sum(traced_steps.c.size)).filter_by(turn_id=turn_id)) or 0, {}
     for step, trace_id in steps:
         used -= sizes.pop(step.id, 0)
         brief, whole = step.model_dump_json(exclude=_BULKY), step.model_dump_json()

@@ -3,11 +3,13 @@
 It never reads a request or a response, so a brief turn merges into the same tree as a whole one.
 """
 
-from collections import defaultdict, deque
+from bisect import bisect_right
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from greenroom.core.turn import Step, Turn
 from greenroom.core.values import JsonObject, timestamp
+from greenroom.tracing.intervals import Interval, Sweep
 from greenroom.tracing.placing import seconds
 
 # A span is timed inside the agent and the tap outside it, perhaps by another clock.
@@ -69,7 +71,7 @@ class _Tree:
         ends = sorted(_interval(call)[1] for call in self._of("model", "tap"))
         for tool in self._of("tool", "tap"):
             ended = seconds(tool.started_at)
-            began = max((end for end in ends if end <= ended), default=ended)
+            began = ends[before - 1] if (before := bisect_right(ends, ended)) else ended
             self._change(tool, started_at=timestamp(began), duration_ms=round((ended - began) * 1000, 1))
 
     def join_nested_models(self) -> None:
@@ -85,12 +87,13 @@ class _Tree:
 
     def join_tapped_with_spans(self) -> None:
         spans = {span.id: _interval(span) for span in self._of("model", "span")}
-        for call in self._of("model", "tap"):
+        sweep = Sweep({span_id: (first - _SLACK_S, last) for span_id, (first, last) in spans.items()})
+        for call in sorted(self._of("model", "tap"), key=lambda step: seconds(step.started_at)):
             start, end = _interval(call)
             around = [
-                (abs(start - first) + abs(end - last), span_id)
-                for span_id, (first, last) in spans.items()
-                if first - _SLACK_S <= start <= last and _tokens(self._steps[span_id]) in (None, _tokens(call))
+                (abs(start - spans[span_id][0]) + abs(end - spans[span_id][1]), span_id)
+                for span_id in sweep.around(start)
+                if span_id in spans and _tokens(self._steps[span_id]) in (None, _tokens(call))
             ]
             # A call that failed and was tried again inside one span stays a step of its own.
             if around and not call.error and call.duration_ms is not None:
@@ -127,14 +130,13 @@ class _Tree:
             *self._of("tool", "span"),
         ]
         callers += self._of("model", "protocol") if agent_is_model else []
-        holders = sorted(
-            ((_interval(step), step.id) for step in callers),
-            key=lambda holder: (holder[0][1] - holder[0][0], -holder[0][0]),
-        )
-        for step in list(self._steps.values()):
+        holders = {step.id: _interval(step) for step in callers}
+        sweep = Sweep(holders)
+        for step in sorted(self._steps.values(), key=lambda step: seconds(step.started_at)):
             if step.source == "tap" and step.id not in self._reported and self._parent(step) is None:
-                start = seconds(step.started_at)
-                self._change(step, parent_id=next((i for (first, last), i in holders if first <= start <= last), None))
+                around = sweep.around(seconds(step.started_at))
+                shortest = min(around, key=lambda i: (holders[i][1] - holders[i][0], -holders[i][0]), default=None)
+                self._change(step, parent_id=shortest)
 
     def finished(self) -> list[Step]:
         """Oldest first. A step whose parent has not arrived, or that is its own ancestor, hangs on the root."""
@@ -187,15 +189,16 @@ class _Tree:
 
 def _pairs(ones: Sequence[Step], others: Sequence[Step], key: Callable[[Step], Hashable]) -> list[tuple[Step, Step]]:
     """Those with equal keys, in order. Two different call ids are never the same call."""
-    waiting: dict[Hashable, deque[Step]] = defaultdict(deque)
-    for other in others:
-        waiting[key(other)].append(other)
+    # The positions of the others that are still free: all with a key, and those of them with each call id.
+    free: dict[tuple[Hashable, ...], OrderedDict[int, None]] = defaultdict(OrderedDict)
+    for index, other in enumerate(others):
+        free[key(other),][index] = free[key(other), other.call_id or None][index] = None
     pairs = []
-    for one in ones:
-        queue = waiting[key(one)]
-        match = next((o for o in queue if not (one.call_id and o.call_id) or one.call_id == o.call_id), None)
-        if key(one) and match:
-            queue.remove(match)
+    for one in filter(key, ones):
+        queues = [free[key(one), one.call_id], free[key(one), None]] if one.call_id else [free[key(one),]]
+        if firsts := [next(iter(queue)) for queue in queues if queue]:
+            match = others[index := min(firsts)]
+            del free[key(one),][index], free[key(one), match.call_id or None][index]
             pairs.append((one, match))
     return pairs
 
@@ -216,6 +219,6 @@ def _tokens(step: Step) -> tuple[int | None, int | None] | None:
     return (step.usage.input_tokens, step.usage.output_tokens) if step.usage else None
 
 
-def _interval(step: Step) -> tuple[float, float]:
+def _interval(step: Step) -> Interval:
     start = seconds(step.started_at)
     return start, float("inf") if step.duration_ms is None else start + step.duration_ms / 1000
