@@ -25,6 +25,9 @@ class LateSteps:
         self._started[step_id] = self._last_frame
         return step_id
 
+    def started(self, step_id: str | None) -> float | None:
+        return self._started.get(step_id or "")
+
     def end(self, step_id: str, *, before_this_frame: bool = False, **fields: Json) -> None:
         if (started := self._started.pop(step_id, None)) is not None:
             ended = self._last_frame if before_this_frame else time.time()

@@ -8,10 +8,20 @@ pytestmark = pytest.mark.xdist_group("langgraph")
 async def test_nodes_are_steps_and_a_subgraph_is_a_sub_agent(framework):
     turn = await framework("langgraph").say("delegate")
 
-    assert {"model/scripted", "model/ask_specialist", "tools/model/scripted"} <= set(tree_of(turn))
+    assert {"model/scripted", "tools/ask_specialist", "tools/model/scripted"} <= set(tree_of(turn))
     assert [step.kind for step in turn.steps if step.name == "tools"] == ["agent"]
     assert [part.author for part in turn.parts if part.kind == "text"] == ["specialist", None]
     assert turn.text == "You said: Hello from the supervisor\n\nThe tool said: done"
+
+
+async def test_a_tool_is_a_step_of_the_node_that_ran_it_and_of_none_while_it_waits(framework):
+    conversation = framework("langgraph")
+
+    ran, waiting = await conversation.say("weather"), await conversation.say("approve")
+
+    tool, node = (next(step for step in ran.steps if step.name == name) for name in ("get_weather", "tools"))
+    assert (tool.parent_id, tool.started_at) == (node.id, node.started_at)
+    assert "delete_file" in tree_of(waiting)
 
 
 async def test_state_starts_as_set_and_shows_what_each_node_changed(framework):

@@ -1,5 +1,6 @@
 """The tool calls of one turn. Each is a part in the chat and a step in the timeline."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
@@ -7,7 +8,7 @@ from typing import Literal, TypeAlias
 from greenroom.core import jsontext
 from greenroom.core.parts import ToolCallPart
 from greenroom.core.reply.outlet import Outlet, byte_size
-from greenroom.core.values import Json, JsonObject
+from greenroom.core.values import Json, JsonObject, timestamp
 
 AnsweredBy: TypeAlias = Literal["agent", "mock", "user", "mcp"]
 
@@ -68,6 +69,13 @@ class Calls:
             self._outlet.end_step(call.step_id, {**outcome, "duration_ms": duration_ms})
         elif self._outlet.room_in_trace(0):
             self._outlet.set_step(call.step_id, {**outcome, "duration_ms": duration_ms})
+
+    def place(self, call_id: str, parent_id: str | None, started: float | None) -> None:
+        call = self._calls[call_id]
+        self._set_step(call, parent_id=parent_id)
+        if started is not None:
+            call.at_ms = self._outlet.now_ms() - (time.time() - started) * 1000
+            self._set_step(call, started_at=timestamp(started))
 
     def remove(self, call_id: str) -> None:
         if call := self._calls.pop(call_id, None):

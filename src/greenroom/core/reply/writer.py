@@ -98,6 +98,11 @@ class Reply:
         self._calls.answer(call_id, name, result, error, by)
         self._after_results = True
 
+    def place_call(self, call_id: str, parent_id: str | None, started: float | None = None) -> None:
+        """For an agent that runs a call elsewhere than it announced it. `started` is a `time.time()`."""
+        if call_id in self._calls:
+            self._calls.place(call_id, parent_id, started)
+
     def has_call(self, call_id: str) -> bool:
         return call_id in self._calls
 

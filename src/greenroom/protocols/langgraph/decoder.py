@@ -108,6 +108,7 @@ class RunDecoder:
         step_id = self._nodes[namespace, node]
         author = self._agent_names.get(namespace, namespace[-1].partition(":")[0]) if namespace else None
         self._reply.speak_as(step_id, author)
+        self._messages.graph_step = self._graph_step(namespace)
         return step_id
 
     def _node_ended(self, namespace: Namespace, node: str, update: Json) -> None:

@@ -28,11 +28,14 @@ class Messages:
         self.has_content = False
         #: The name and arguments of each call that has no result yet.
         self.open_calls: dict[str, tuple[str, Json]] = {}
+        #: The step of the graph whose node is speaking.
+        self.graph_step: str | None = None
         self._reply = reply
         self._steps = steps
         self._earlier = {nested.identifier(message.get("id")) for message in earlier} - {""}
         self._spoken: dict[str, _Spoken] = {}
         self._answered: set[str] = set()
+        self._askers: dict[str, str | None] = {}
 
     def news(self, messages: Sequence[JsonObject]) -> list[JsonObject]:
         ids = [nested.identifier(message.get("id")) for message in messages]
@@ -53,7 +56,7 @@ class Messages:
         for chunk in loose.objects(message.get("tool_call_chunks")):
             index = nested.identifier(chunk.get("index"))
             call_id = spoken.calls[index] = nested.identifier(chunk.get("id")) or spoken.calls.get(index) or short_id()
-            self._reply.tool_call(call_id, loose.string(chunk.get("name")))
+            self._announce(call_id, loose.string(chunk.get("name")))
             self._reply.tool_arguments(call_id, loose.string(chunk.get("args")))
         if usage := content.usage_of(message):
             spoken.usage = spoken.usage + usage if spoken.usage else usage
@@ -92,12 +95,20 @@ class Messages:
             call_id, name = nested.identifier(call.get("id")), loose.string(call.get("name"))
             if call_id and call_id not in self._answered:
                 self.open_calls[call_id] = (name, call.get("args"))
-                self._reply.tool_call(call_id, name, call.get("args"))
+                self._announce(call_id, name, call.get("args"))
         self._extras(message, spoken)
         if spoken.step_id and not spoken.is_whole:
             spoken.is_whole = True
             self._reply.update_step(spoken.step_id, response={"messages": [{"role": "assistant", **message}]})
             self._steps.end(spoken.step_id)
+
+    def _announce(self, call_id: str, name: str, arguments: Json = None) -> None:
+        """The model's node only asks for a call. Which node runs it shows when its result comes."""
+        is_new = not self._reply.has_call(call_id)
+        self._reply.tool_call(call_id, name, arguments)
+        if is_new:
+            self._askers[call_id] = self._reply.current_step
+            self._reply.place_call(call_id, self.graph_step)
 
     def _extras(self, message: JsonObject, spoken: _Spoken) -> None:
         self.has_content = True
@@ -122,6 +133,8 @@ class Messages:
         self._answered.add(call_id)
         self.open_calls.pop(call_id, None)
         result, name = message.get("content"), loose.string(message.get("name")) or None
+        node = self._reply.current_step
+        self._reply.place_call(call_id, node, None if node == self._askers.get(call_id) else self._steps.started(node))
         if message.get("status") == "error":
             self._reply.tool_result(call_id, error=jsontext.as_text(result), name=name)
         else:
