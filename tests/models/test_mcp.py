@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 
 import pytest
@@ -56,6 +57,11 @@ async def test_a_stdio_servers_results_errors_and_files_appear_as_any_tools_do(w
     assert [part.answered_by for part in turn.parts if part.kind == "tool_call"] == ["mcp", "mcp", "mcp", "mock"]
     assert [part.media_type for part in turn.parts if part.kind == "file"] == ["image/png"]
     assert (project / "runs.txt").read_text() == "2 3\n"
+    (exchange,) = (each for each in chat.wire if each.method == "MCP")
+    messages = [(frame.direction, json.loads(frame.data)) for frame in exchange.frames]
+    (add,) = (m for way, m in messages if way == "sent" and m.get("params", {}).get("name") == "add")
+    (answer,) = (m for way, m in messages if way == "received" and m.get("id") == add["id"])
+    assert (add["params"]["arguments"], answer["result"]["content"][0]["text"]) == ({"a": 2, "b": 3}, "5")
 
 
 async def test_a_server_lives_on_between_turns_and_its_death_fails_only_that_call(with_tools):

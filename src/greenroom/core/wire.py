@@ -35,10 +35,10 @@ class Frame(Value):
 
 
 class Exchange(Value):
-    """One HTTP request or one WebSocket."""
+    """One HTTP request, one WebSocket, or the messages of one MCP server."""
 
     id: str
-    method: str = Field(description="An HTTP method, or WS.")
+    method: str = Field(description="An HTTP method, WS or MCP.")
     url: str
     at_ms: float
     request_headers: list[tuple[str, str]] = Field(default_factory=list)

@@ -68,7 +68,7 @@ class Rounds:
         # Starting a server takes seconds, which must not pass for the model's.
         step = self._reply.start_step("other", "List MCP tools", request={"servers": list(self._agent.mcp)})
         with self._outlet.not_waiting():
-            opening = open_toolbox(plan.target, self._services, plan.turn.conversation_id, self._hide)
+            opening = open_toolbox(plan.target, self._services, plan.turn.conversation_id, self._outlet, self._hide)
             toolbox = await stack.enter_async_context(opening)
         failures = " ".join(map(str, toolbox.failures.values()))
         self._reply.end_step(step, response={"tools": list(toolbox.tools)}, error=failures or None)

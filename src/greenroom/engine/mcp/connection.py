@@ -18,9 +18,11 @@ from mcp_types import Implementation
 from greenroom.core import addresses, credentials
 from greenroom.core.tools import McpServer, ToolDefinition
 from greenroom.core.values import JsonObject
+from greenroom.core.wire import Direction
 from greenroom.engine.mcp import oauth
 from greenroom.engine.mcp.access import McpAccess, NotAuthorizedError, ToolServerError
 from greenroom.engine.mcp.http import NetworkTransport, client_over, network_cause
+from greenroom.engine.mcp.overheard import Listener, overheard
 from greenroom.engine.mcp.results import Outcome, outcome_of
 
 _MOST_PAGES = 50
@@ -39,6 +41,8 @@ class Connection:
         self.tools: list[ToolDefinition] = []
         #: The credentials that the server has been sent, and so could repeat.
         self.tokens: set[str] = set()
+        #: Of the turn that is using the connection.
+        self.listener: Listener | None = None
         self._access = access
         self._folder = folder
         self._authorizer = oauth.Authorizer(access)
@@ -117,12 +121,16 @@ class Connection:
             transport = stdio_client(program, cast(TextIO, stderr))
         # A debugger shows a result that breaks the tool's own schema, rather than hide it.
         client = Client(
-            transport,
+            overheard(transport, self._tell),
             cache=None,
             validate_tool_results=False,
             client_info=Implementation(name="greenroom", version="1"),
         )
         return await stack.enter_async_context(client)
+
+    def _tell(self, direction: Direction, message: str) -> None:
+        if self.listener:
+            self.listener(direction, message)
 
     def _observe(self, request: httpx2.Request, status: int) -> None:
         if request.method == "POST":

@@ -2,15 +2,18 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+import shlex
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from greenroom.core.agent import Target
+from greenroom.core.reply.outlet import Outlet
 from greenroom.core.tools import ToolDefinition
-from greenroom.core.values import JsonObject
+from greenroom.core.values import JsonObject, short_id
+from greenroom.core.wire import Direction, ExchangeSet, FrameAdded
 from greenroom.engine.mcp.access import McpAccess, ToolServerError, load_sdk
 from greenroom.engine.mcp.pool import Pool
 from greenroom.engine.services import Services
@@ -56,6 +59,26 @@ class Toolbox:
         finally:
             self._hide_tokens(tool.connection)
 
+    @contextmanager
+    def on_the_wire(self, connection: "Connection", outlet: Outlet) -> Iterator[None]:
+        """A server's messages during the turn are the frames of one exchange."""
+        server, exchange_id, at_ms = connection.server, short_id(), outlet.now_ms()
+
+        def listen(direction: Direction, message: str) -> None:
+            self._hide_tokens(connection)
+            outlet.wire(FrameAdded(exchange_id, outlet.now_ms(), direction, message))
+
+        where = server.url or shlex.join([server.command or "", *server.args])
+        outlet.wire(ExchangeSet(exchange_id, {"method": "MCP", "url": where, "at_ms": at_ms}))
+        connection.listener = listen
+        try:
+            yield
+        finally:
+            connection.listener = None
+            failure = self.failures.get(connection.name)
+            ending = {"duration_ms": outlet.since(at_ms), "error": str(failure) if failure else None}
+            outlet.wire(ExchangeSet(exchange_id, ending))
+
     async def _list(self, connection: "Connection") -> None:
         try:
             await connection.list_tools()
@@ -82,7 +105,7 @@ def _plain(name: str) -> str:
 
 @asynccontextmanager
 async def open_toolbox(
-    target: Target, services: Services, conversation_id: str, hide: Callable[[str, str], None]
+    target: Target, services: Services, conversation_id: str, outlet: Outlet, hide: Callable[[str, str], None]
 ) -> AsyncIterator[Toolbox]:
     await load_sdk()
     from greenroom.engine.mcp.connection import Connection
@@ -100,5 +123,7 @@ async def open_toolbox(
             connections.append(stack.enter_context(access.pool.lease(key, make)))
             connections[-1].server = server
         toolbox = Toolbox(connections, hide)
+        for connection in connections:
+            stack.enter_context(toolbox.on_the_wire(connection, outlet))
         await toolbox.list_tools()
         yield toolbox

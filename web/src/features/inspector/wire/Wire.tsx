@@ -2,7 +2,18 @@ import { ArrowDown, ArrowUp, ChevronDown, ChevronRight } from "lucide-react";
 import { useState } from "react";
 import { readJson } from "../../../api";
 import type { Turn } from "../../../live";
-import { Badge, Button, CopyButton, Empty, Failure, formatDuration, JsonView, Notice, Skeleton } from "../../../ui";
+import {
+  Badge,
+  Button,
+  CopyButton,
+  Empty,
+  Failure,
+  formatDuration,
+  JsonView,
+  Notice,
+  plural,
+  Skeleton,
+} from "../../../ui";
 import { Facts, Fold, LongText } from "../details/pieces";
 import { type Exchange, useWire } from "../queries";
 import { curlOf, variablesOf } from "./curl";
@@ -40,16 +51,17 @@ export function Wire({ turn }: { turn: Turn }) {
 function ExchangeView({ exchange, startsOpen }: { exchange: Exchange; startsOpen: boolean }) {
   const [open, setOpen] = useState(startsOpen);
   const { method, url, status, error, duration_ms } = exchange;
+  const isMcp = method === "MCP";
   const Chevron = open ? ChevronDown : ChevronRight;
   return (
     <li className={styles.exchange}>
       <button type="button" aria-expanded={open} className={styles.summary} onClick={() => setOpen(!open)}>
         <Chevron size={12} />
         <code>
-          <b>{method}</b> {url.replace(/^\w+:\/\/[^/?]*/, "") || "/"}
+          <b>{method}</b> {isMcp ? url : url.replace(/^\w+:\/\/[^/?]*/, "") || "/"}
         </code>
-        <Badge tone={error || (status ?? 0) >= 400 ? "red" : status ? "neutral" : "amber"}>
-          {status ?? (error ? "failed" : "waiting")}
+        <Badge tone={error || (status ?? 0) >= 400 ? "red" : status || isMcp ? "neutral" : "amber"}>
+          {status ?? (error ? "failed" : isMcp ? plural(exchange.frames.length, "frame") : "waiting")}
         </Badge>
         <span className={styles.time}>{duration_ms == null ? "open" : formatDuration(duration_ms)}</span>
       </button>
@@ -62,7 +74,7 @@ function ExchangeBody({ exchange }: { exchange: Exchange }) {
   const { url, request_headers, request_body, response_headers, headers_ms, frames, error } = exchange;
   const [shown, setShown] = useState(FRAMES_AT_ONCE);
   const variables = variablesOf(exchange);
-  const isHttp = exchange.method !== "WS";
+  const isHttp = exchange.method !== "WS" && exchange.method !== "MCP";
   return (
     <div className={styles.body}>
       <div className={styles.address}>
@@ -73,9 +85,11 @@ function ExchangeBody({ exchange }: { exchange: Exchange }) {
         <p className={styles.note}>Secrets are copied as variables. Set {variables.join(", ")} in your shell first.</p>
       )}
       {error && <Notice tone="red">{error}</Notice>}
-      <Fold title={`Request headers (${request_headers.length})`}>
-        <Facts mono facts={request_headers} />
-      </Fold>
+      {request_headers.length > 0 && (
+        <Fold title={`Request headers (${request_headers.length})`}>
+          <Facts mono facts={request_headers} />
+        </Fold>
+      )}
       {request_body !== null && (
         <Fold open title="Request body">
           <Payload text={request_body} />
@@ -116,7 +130,7 @@ function FrameRow({ frame, since }: { frame: Exchange["frames"][number]; since: 
       </button>
       {open && (
         <div className={styles.opened}>
-          <LongText mono text={frame.data} />
+          <Payload text={frame.data} />
         </div>
       )}
     </li>
