@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from greenroom.core.errors import StorageError
 from greenroom.core.scope import LOCAL, Scope
-from greenroom.server.context import Context, Shared
+from greenroom.server.context import Context
 from greenroom.server.sessions import Session
 from greenroom.server.team_mode import TeamMode
 from greenroom.store import tokens
@@ -82,34 +82,42 @@ def _is_launch_token(context: Context, token: str) -> bool:
     return secrets.compare_digest(token.encode(errors="replace"), context.launch.token.encode())
 
 
-async def _grants(connection: HTTPConnection, context: Shared) -> list[Grant]:
+async def _grants(connection: HTTPConnection) -> list[Grant]:
+    """These dependencies call one another directly, since FastAPI solves a nested one anew for every request."""
+    found: list[Grant] | None = connection.scope.get("greenroom.grants")
+    if found:
+        return found
+    context = connection.app.state.context
     found = await grants_of(context, connection)
     if not found:
         raise unauthorised(context)
     if found[0].kind == "runner":
         raise HTTPException(403, "A runner's token only connects a runner. Use an API token.")
     connection.scope["greenroom.grant"] = found[0]  # for the request log
+    connection.scope["greenroom.grants"] = found
     return found
 
 
 Grants = Annotated[list[Grant], Depends(_grants)]
 
 
-async def _caller(grants: Grants) -> Scope:
-    return grants[0].scope
+async def _caller(connection: HTTPConnection) -> Scope:
+    return (await _grants(connection))[0].scope
 
 
 Caller = Annotated[Scope, Depends(_caller)]
 SIGNED_IN = Depends(_caller)
 
 
-async def _member(caller: Caller) -> Scope:
+async def _member(connection: HTTPConnection) -> Scope:
+    caller = await _caller(connection)
     if caller.role == "viewer":
         raise HTTPException(403, "A viewer can only read. Ask an admin of the team to make you a member.")
     return caller
 
 
-async def _admin(caller: Caller) -> Scope:
+async def _admin(connection: HTTPConnection) -> Scope:
+    caller = await _caller(connection)
     if caller.role != "admin":
         raise HTTPException(403, "Only an admin of the team can do this.")
     return caller

@@ -23,13 +23,15 @@ _UNBUFFERED = {"Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "
 class EventStream(StreamingResponse):
     def __init__(self, context: Context, request: Request, caller: Scope, turn_id: str, after: int) -> None:
         super().__init__(_events(context, turn_id, after), media_type="text/event-stream", headers=_UNBUFFERED)
-        # A teammate's conversation may stop being shared. On a laptop there is no teammate.
+        # A teammate's conversation may stop being shared.
         still_readable = partial(context.database.read, turns.get, caller, turn_id, brief=True)
-        self._until_revoked = partial(
-            until_revoked, context, request, caller, None if caller.is_local else still_readable
-        )
+        self._until_revoked = partial(until_revoked, context, request, caller, still_readable)
+        self._is_local = caller.is_local
 
     async def stream_response(self, send: Send) -> None:
+        if self._is_local:
+            await super().stream_response(send)
+            return
         try:
             async with asyncio.timeout(None) as access:
                 doorman = asyncio.create_task(self._shut_when_revoked(access))
