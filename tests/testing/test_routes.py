@@ -1,3 +1,4 @@
+import sqlite3
 from contextlib import closing
 
 from greenroom.core.scope import LOCAL
@@ -38,6 +39,13 @@ def test_the_projects_files_are_the_truth_and_no_change_is_overwritten(server, p
     assert (project / PATH).read_bytes() == greeting().replace("\n", "\r\n").encode()
     server.call("DELETE", "/tests/file", params={"path": PATH})
     assert not (project / PATH).exists()
+
+
+def test_a_run_whose_result_cannot_be_saved_is_not_left_running(server, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "home" / "greenroom.db")) as database:
+        database.execute("CREATE TRIGGER no BEFORE INSERT ON test_results BEGIN SELECT RAISE(FAIL, 'no room'); END")
+
+    assert run_draft(server, greeting()).json()["status"] == "interrupted"
 
 
 def test_a_laptop_server_stays_inside_the_project_and_takes_no_program_over_http(server, project, tmp_path, write):

@@ -10,7 +10,7 @@ from greenroom.core.values import Setting
 from greenroom.server.auth import Caller, Member
 from greenroom.server.context import Context, Shared
 from greenroom.server.schemas import Page
-from greenroom.server.suites.views import TestListing, TestText, described, listed
+from greenroom.server.suites.views import TestListing, TestText, described, listed, revision
 from greenroom.store import test_runs
 from greenroom.testing.outline import Outline
 from greenroom.testing.results import worst
@@ -48,7 +48,7 @@ async def list_tests(caller: Caller, context: Shared) -> Page[TestListing]:
 
 @router.get("/tests/file")
 async def get_test(path: str, caller: Caller, context: Shared) -> TestText:
-    from greenroom.server.suites.shelf import revision, shelf_for
+    from greenroom.server.suites.shelf import shelf_for
 
     text = await shelf_for(context, caller).read(path)
     return await asyncio.to_thread(described, path, text, _depth(context), revision(text))

@@ -1,7 +1,6 @@
 """Where a caller's tests are: the project's files on a laptop, the database on a team server."""
 
 import asyncio
-import hashlib
 import re
 import threading
 from abc import ABC, abstractmethod
@@ -12,16 +11,13 @@ from greenroom.core.errors import ConflictError, InputError, NotFoundError
 from greenroom.core.scope import Scope
 from greenroom.project import textfile
 from greenroom.server.context import Context
+from greenroom.server.suites.views import revision
 from greenroom.store import test_files
 from greenroom.testing.case import SUFFIXES
 from greenroom.testing.finding import files_in, is_searched
 
 _NOT_PORTABLE = re.compile(r'[<>:"|?*]|[ .](/|$)')
 _one_writer = threading.Lock()
-
-
-def revision(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def checked_path(path: str, *, new: bool = False) -> str:

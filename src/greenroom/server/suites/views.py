@@ -1,6 +1,6 @@
 """A test as the API shows it."""
 
-from functools import lru_cache
+import hashlib
 
 from pydantic import Field
 
@@ -8,6 +8,8 @@ from greenroom.core.errors import InputError
 from greenroom.core.values import Value
 from greenroom.testing.outline import Outline
 from greenroom.testing.results import Outcome
+
+_MOST_LISTINGS_KEPT = 4096
 
 
 class TestListing(Value):
@@ -26,20 +28,36 @@ class TestText(Value):
     problem: str | None = None
 
 
-def described(path: str, text: str, depth: int, revision: str | None = None) -> TestText:
+def described(path: str, text: str, depth: int, saved_as: str | None = None) -> TestText:
     from greenroom.testing.case import parse_case
     from greenroom.testing.editing import outline_of
 
     try:
         return TestText(
-            path=path, text=text, revision=revision, outline=outline_of(parse_case(text, path, None, depth))
+            path=path, text=text, revision=saved_as, outline=outline_of(parse_case(text, path, None, depth))
         )
     except InputError as error:
-        return TestText(path=path, text=text, revision=revision, problem=str(error))
+        return TestText(path=path, text=text, revision=saved_as, problem=str(error))
 
 
-@lru_cache(maxsize=4096)
+#: By the text's digest: a test can hold megabytes of files, and each edit is another text.
+_listings: dict[tuple[str, str, int], TestListing] = {}
+
+
+def revision(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
 def listed(path: str, text: str, depth: int) -> TestListing:
+    key = (path, revision(text), depth)
+    if (listing := _listings.get(key)) is None:
+        if len(_listings) >= _MOST_LISTINGS_KEPT:
+            _listings.clear()
+        listing = _listings[key] = _listing(path, text, depth)
+    return listing
+
+
+def _listing(path: str, text: str, depth: int) -> TestListing:
     from greenroom.testing.case import parse_case, stem
 
     try:
