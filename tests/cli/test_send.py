@@ -3,6 +3,14 @@ import pytest
 from tests.support.fake_agent import says, whole
 
 
+def test_the_demo_answers_what_was_typed_and_not_the_words_in_a_file(cli, project):
+    (project / "notes.txt").write_text("The weather in Oslo\nwill fail.")
+
+    [turn] = cli.turns("demo", "What does this say?", "--file", "notes.txt")
+
+    assert turn["text"] == 'I got "notes.txt" as text. It begins: The weather in Oslo will fail.'
+
+
 def test_messages_make_one_conversation_with_the_flags_applied(cli, fake_agent):
     agent = fake_agent(says("Line\u2028one"), whole({"error": "boom"}, 500))
     flags = ["--protocol", "openai", "--model", "m", "--header", "X-A: 1", "--param", "p=2", "--body", '{"seed": 3}']

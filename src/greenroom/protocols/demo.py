@@ -4,11 +4,12 @@ import asyncio
 import re
 
 from greenroom.core.errors import TurnError
-from greenroom.core.jsontext import dumps
+from greenroom.core.jsontext import dumps, excerpt
 from greenroom.core.reply import Reply
 from greenroom.core.turn import Pending
 from greenroom.core.values import Json, short_id
 from greenroom.protocols.adapter import Abilities, Adapter, Match, Request
+from greenroom.protocols.answers import REFUSED
 from greenroom.protocols.openai.messages import chat_messages
 
 EXAMPLES = [
@@ -56,7 +57,8 @@ class DemoAdapter(Adapter):
         if request.message is None:
             await script.finish_deleting()
             return
-        text = request.message.text
+        # Only what was typed chooses the script: an attached file may hold any word.
+        text, *files = re.split(r"<document name=", request.message.text)
         if re.search(r"weather", text, re.I):
             city = re.search(r"\bin ([A-Z][\w-]*(?: [A-Z][\w-]*)*)", text)
             await script.weather(city[1] if city else "Paris")
@@ -69,8 +71,15 @@ class DemoAdapter(Adapter):
             raise TurnError("agent", "The agent failed: boom (a scripted failure, to show what one looks like).")
         elif re.search(r"\bslow", text, re.I):
             await script.model(text=" ".join(f"w{number}" for number in range(300)))
+        elif files:
+            await script.model(text="\n\n".join(map(_first_words, files)))
         else:
             await script.model(text=_CODE if re.search(r"\bcode", text, re.I) else _HELP)
+
+
+def _first_words(file: str) -> str:
+    name, _, text = file.rstrip().removesuffix("</document>").partition(">\n")
+    return f"I got {name} as text. It begins: {excerpt(' '.join(text.split()))}"
 
 
 class _Script:
@@ -112,7 +121,7 @@ class _Script:
         if answer.approved:
             self._reply.tool_result(answer.call_id or "", {"deleted": True})
         else:
-            self._reply.tool_result(answer.call_id or "", error="The user refused this call.")
+            self._reply.tool_result(answer.call_id or "", error=REFUSED)
         await self.model(text="Deleted." if answer.approved else "Not deleted.")
 
     async def model(self, reasoning: str = "", text: str = "") -> None:
