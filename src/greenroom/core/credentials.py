@@ -9,9 +9,6 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from greenroom.core.agent import Agent
 from greenroom.core.values import Json
 
-#: Greenroom's own secrets in the environment. No agent's process is handed these.
-WITHHELD_VARIABLES = ("GREENROOM_TOKEN", "GREENROOM_SECRET_KEY", "GREENROOM_DATABASE_URL")
-
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _CREDENTIAL_WORDS = frozenset({"key", "auth", "pass", "pwd", "sig", "jwt", "pat", "bearer", "credentials"})
 _CREDENTIAL_ENDINGS = (

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import os
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -17,6 +16,7 @@ from greenroom.documents.job import Job, PageText
 from greenroom.documents.kinds import Kind, clean_name, decode_text, identify, offered_type
 from greenroom.documents.languages import Languages
 from greenroom.documents.worker import OUT_OF_MEMORY
+from greenroom.protocols.children import child_environment
 
 _LONGEST_LINE = 2**30
 
@@ -86,7 +86,7 @@ async def _in_child(
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,
-        env={**os.environ, "OMP_THREAD_LIMIT": "1", "OPENBLAS_NUM_THREADS": "1"},
+        env={**child_environment(), "OMP_THREAD_LIMIT": "1", "OPENBLAS_NUM_THREADS": "1"},
         limit=_LONGEST_LINE,
     )
     assert child.stdin and child.stdout

@@ -56,4 +56,4 @@ async def page(request: Request, context: Shared, token: str | None = None) -> R
     try:
         return HTMLResponse((STATIC / "index.html").read_bytes(), headers=_PAGE_HEADERS)
     except FileNotFoundError:
-        raise HTTPException(503, "The web UI is not built. Run `uv sync --reinstall-package greenroom`.") from None
+        raise HTTPException(503, "The web UI is not built. In the clone, run `npm --prefix web run build`.") from None

@@ -7,12 +7,12 @@ from contextlib import suppress
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from greenroom.core import jsontext
 from greenroom.core.errors import InputError
 from greenroom.core.values import Json, JsonObject
 from greenroom.project import yamlfile
 from greenroom.testing import yaml_text
 from greenroom.testing.case import Case
+from greenroom.testing.matching import equal
 from greenroom.testing.outline import Outline, StepOutline
 from greenroom.testing.steps import STEP_TYPES
 
@@ -43,7 +43,7 @@ def edited(text: str, old: Outline, new: Outline) -> str:
     text = text if text.endswith("\n") else text + "\n"
     data = yamlfile.parse(text, "the test").data
     changes = {
-        key: getattr(new, key) for key in ("name", "agent", "mocks") if not _same(getattr(old, key), getattr(new, key))
+        key: getattr(new, key) for key in ("name", "agent", "mocks") if not equal(getattr(old, key), getattr(new, key))
     }
     steps = [_written(step, old, data["steps"]) for step in new.steps]
     wanted = {key: value for key, value in {**data, **changes, "steps": steps}.items() if value or key not in changes}
@@ -52,7 +52,7 @@ def edited(text: str, old: Outline, new: Outline) -> str:
         for key, value in changes.items():
             result = _with_setting(result, key, data.get(key), value)
         read = yamlfile.parse(result, "the test").data
-        if _same({key: read.get(key) for key in wanted}, wanted) and len(read) == len(wanted):
+        if equal({key: read.get(key) for key in wanted}, wanted) and len(read) == len(wanted):
             return result
     # Anchors, or a file written as JSON: the layout goes, and the comments move to the top.
     lines = [line for key, value in wanted.items() for line in yaml_text.entry(key, value, spread=key == "steps")]
@@ -68,7 +68,7 @@ def _written(step: StepOutline, old: Outline, as_typed: Sequence[Json]) -> Json:
     if before is None or step.origin is None or before.kind != step.kind:
         return {step.kind: short_form(step.kind, step.fields)}
     typed = as_typed[step.origin]
-    if _same(before.fields, step.fields):
+    if equal(before.fields, step.fields):
         return typed
     name, value = next(iter(typed.items())) if isinstance(typed, dict) else (typed, {})
     return {name: step.fields if isinstance(value, dict) else short_form(step.kind, step.fields)}
@@ -118,7 +118,7 @@ def _changed(text: str, span: tuple[int, int], node: Node, values: tuple[Json, J
 
 
 def _replacements(node: Node, old: Json, new: Json, *, in_flow: bool) -> Iterator[tuple[Node, str]]:
-    if _same(old, new):
+    if equal(old, new):
         return
     flow = bool(getattr(node, "flow_style", False))
     if isinstance(node, MappingNode) and isinstance(new, dict) and [k.value for k, _ in node.value] == list(new):
@@ -180,7 +180,3 @@ def _compose(text: str) -> Node:
 
 def _pair(root: Node, name: str) -> tuple[Node, Node] | None:
     return next(((key, value) for key, value in root.value if key.value == name), None)
-
-
-def _same(one: Json, other: Json) -> bool:
-    return jsontext.contains(one, other) and jsontext.contains(other, one)

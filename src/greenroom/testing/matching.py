@@ -55,7 +55,11 @@ def differences(value: Json, wanted: Json, path: str = "") -> list[str]:
     if isinstance(wanted, list) and isinstance(value, list) and len(value) == len(wanted):
         pairs = enumerate(zip(value, wanted, strict=True))
         return [each for index, pair in pairs for each in differences(*pair, f"{path}[{index}]")]
-    return [] if _equal(value, wanted) else [f"{here} is {shown(value)}, expected {shown(wanted)}"]
+    return [] if equal(value, wanted) else [f"{here} is {shown(value)}, expected {shown(wanted)}"]
+
+
+def equal(one: Json, other: Json) -> bool:
+    return jsontext.contains(one, other) and jsontext.contains(other, one)
 
 
 def shown(value: Json) -> str:
@@ -68,13 +72,9 @@ def _nearly_a_matcher(key: str) -> bool:
     return bool(difflib.get_close_matches(key.lower(), MATCHERS, cutoff=0.8))
 
 
-def _equal(one: Json, other: Json) -> bool:
-    return jsontext.contains(one, other) and jsontext.contains(other, one)
-
-
 def _satisfies(value: Json, name: str, operand: Json) -> bool:
     if name == "$equals":
-        return _equal(value, operand)
+        return equal(value, operand)
     if name == "$matches":
         return patterns.search(jsontext.as_text(operand), jsontext.as_text(value))
     if name == "$contains" and isinstance(value, list):

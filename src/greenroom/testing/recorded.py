@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from greenroom.core.agent import Target
-from greenroom.core.errors import InputError
 from greenroom.core.turn import Turn
 from greenroom.engine.conversation import Conversation
 from greenroom.engine.plan import NewMessage
@@ -16,7 +15,7 @@ from greenroom.testing.stage import Observer
 from greenroom.testing.verdicts import Verdicts
 from greenroom.tracing.harness import Case as HarnessCase
 from greenroom.tracing.harness import Harness
-from greenroom.tracing.recording import Recording, check_pattern
+from greenroom.tracing.recording import Recording
 
 
 def check_recordable(case: Case, target: Target, mode: Mode) -> None:
@@ -26,11 +25,6 @@ def check_recordable(case: Case, target: Target, mode: Mode) -> None:
             f'--{mode} starts the agent behind the model tap, and "{target.name}" has no command. '
             'Give it a "command" in greenroom.yaml, or leave this test out.',
         )
-    try:
-        for pattern in case.settings.replay.ignore:
-            check_pattern(pattern)
-    except InputError as error:
-        raise case.error(("replay", "ignore"), str(error)) from None
     _recording(case, mode)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from greenroom.core import credentials
 from greenroom.core.agent import Tap
-from greenroom.core.credentials import WITHHELD_VARIABLES
+from greenroom.protocols.children import child_environment
 from greenroom.tracing.upstream import is_tap_address
 
 # The SDKs read the first of each; LangChain, LlamaIndex and LiteLLM the others.
@@ -58,7 +58,7 @@ def traced_environment(tap_url: str) -> dict[str, str]:
     direct = ",".join(filter(None, (os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1")))
     return {
         **_UNLESS_SET,
-        **{name: value for name, value in os.environ.items() if name not in WITHHELD_VARIABLES},
+        **child_environment(),
         **{name: tap_url for names in _BASE_URLS.values() for name in names},
         "OTEL_EXPORTER_OTLP_ENDPOINT": tap_url,
         "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{tap_url}/v1/traces",

@@ -1,20 +1,18 @@
 """An agent's command as a child process: its output is kept, and its whole tree is stopped."""
 
-import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from greenroom.core.errors import InputError
 from greenroom.core.values import Value, timestamp
+from greenroom.protocols.children import stop_tree
 from greenroom.tracing.inlet import Secrets
 
 _KEPT_LINES = 2000
@@ -84,7 +82,7 @@ class AgentProcess:
             if self._stopping:
                 return
             self._stopping = True
-            _stop_tree(self._process)
+            stop_tree(self._process, _GRACE_S)
             if self._watchdog:
                 self._watchdog.kill()
                 self._watchdog.communicate()
@@ -111,31 +109,12 @@ def describe_exit(status: int) -> str:
     return f"was ended by signal {-status}" if status < 0 else f"ended with status {status}"
 
 
-if sys.platform == "win32":
-
-    def _watchdog(pid: int) -> subprocess.Popen[bytes] | None:
+def _watchdog(pid: int) -> subprocess.Popen[bytes] | None:
+    """If Greenroom is killed outright, this pipe closes, and the agent does not go on holding its port."""
+    if sys.platform == "win32":
         return None
-
-    def _stop_tree(process: subprocess.Popen[bytes]) -> None:
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
-        process.wait()
-
-else:
-
-    def _watchdog(pid: int) -> subprocess.Popen[bytes] | None:
-        """If Greenroom is killed outright, this pipe closes, and the agent does not go on holding its port."""
-        script = f"read _; kill -s TERM -- -{pid} && sleep 1 && kill -s KILL -- -{pid}"
-        quiet = subprocess.DEVNULL
-        return subprocess.Popen(
-            ["/bin/sh", "-c", script], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-        )
-
-    def _stop_tree(process: subprocess.Popen[bytes]) -> None:
-        deadline = time.monotonic() + _GRACE_S
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGTERM)
-            while time.monotonic() < deadline:
-                time.sleep(0.02)
-                os.killpg(process.pid, 0)
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    script = f"read _; kill -s TERM -- -{pid} && sleep 1 && kill -s KILL -- -{pid}"
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    )

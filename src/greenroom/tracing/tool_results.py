@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from greenroom.core import jsontext
 from greenroom.core.turn import Step
 from greenroom.core.values import Json, JsonObject
+from greenroom.protocols.loose import objects
 
 _RESULTS = ("tool_result", "function_call_output")
 _CALLS = ("function", "tool_use", "function_call")
@@ -40,14 +41,10 @@ def tool_steps(request: Json, at: str) -> list[Step]:
 
 def _items(messages: Json) -> Iterator[JsonObject]:
     """Messages, calls and results in order, however each of the three APIs nests them."""
-    for message in _objects(messages):
-        blocks = [] if message.get("role") == "tool" else _objects(message.get("content"))
+    for message in objects(messages):
+        blocks = [] if message.get("role") == "tool" else objects(message.get("content"))
         yield from blocks or [message]
-        yield from ({**call, "type": "function"} for call in _objects(message.get("tool_calls")))
-
-
-def _objects(value: Json) -> list[JsonObject]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+        yield from ({**call, "type": "function"} for call in objects(message.get("tool_calls")))
 
 
 def _parsed(value: Json) -> Json:

@@ -7,12 +7,11 @@ from sqlalchemy import Connection
 from greenroom.core.agent import Target
 from greenroom.core.scope import Scope
 from greenroom.core.values import JsonObject
-from greenroom.store import secrets
 from greenroom.store.conversations import ConversationRecord
 from greenroom.workspace.directory import Directory
 from greenroom.workspace.entries import Entry
 from greenroom.workspace.model_target import has_runtime, reduced
-from greenroom.workspace.providers import GATEWAY, OWN_ADDRESS, Provider, SecretLookup, find_provider
+from greenroom.workspace.providers import GATEWAY, OWN_ADDRESS, Provider, find_provider
 
 
 def conversation_target(
@@ -42,17 +41,9 @@ def model_mode_target(
 def tools_target(connection: Connection, scope: Scope, directory: Directory, agent_id: str) -> Target:
     """Only the agent's MCP servers, which can be reached whatever its model or runtime lacks."""
     entry = directory.unmasked(connection, scope, directory.find(connection, scope, agent_id))
-    return reduced(directory.workspace, scope, entry, _stored_secrets(connection, scope, directory), {"mcp"})
+    return reduced(directory.workspace, scope, entry, directory.stored_secrets(connection, scope), {"mcp"})
 
 
 def stored_provider(connection: Connection, scope: Scope, directory: Directory, provider_id: str) -> Provider:
     gateway = directory.workspace.config.current().gateway
-    return find_provider(provider_id, gateway, scope, _stored_secrets(connection, scope, directory))
-
-
-def _stored_secrets(connection: Connection, scope: Scope, directory: Directory) -> SecretLookup:
-    def look_up(name: str) -> str | None:
-        sealed = secrets.get(connection, scope.team_id, name)
-        return sealed and directory.workspace.vault.unseal(sealed)
-
-    return look_up
+    return find_provider(provider_id, gateway, scope, directory.stored_secrets(connection, scope))

@@ -15,6 +15,7 @@ from greenroom.store import agents, secrets
 from greenroom.store.agents import StoredAgent
 from greenroom.workspace import edits
 from greenroom.workspace.entries import DEMO, Entry, address_name, named_by, project_entries
+from greenroom.workspace.providers import SecretLookup
 from greenroom.workspace.targets import resolve, token_name, token_name_of
 from greenroom.workspace.workspace import Workspace
 
@@ -71,11 +72,15 @@ class Directory:
         return self.add_address(connection, scope, text) if found.source == "address" else found
 
     def target(self, connection: Connection, scope: Scope, entry: Entry, overrides: JsonObject | None = None) -> Target:
-        def stored_secret(name: str) -> str | None:
+        entry = self.unmasked(connection, scope, entry)
+        return resolve(self.workspace, scope, entry, self.stored_secrets(connection, scope), overrides)
+
+    def stored_secrets(self, connection: Connection, scope: Scope) -> SecretLookup:
+        def look_up(name: str) -> str | None:
             sealed = secrets.get(connection, scope.team_id, name)
             return sealed and self.workspace.vault.unseal(sealed)
 
-        return resolve(self.workspace, scope, self.unmasked(connection, scope, entry), stored_secret, overrides)
+        return look_up
 
     def add(self, connection: Connection, scope: Scope, name: str, agent: Agent) -> Entry:
         self._check_name(connection, scope, name)

@@ -3,7 +3,6 @@
 import asyncio
 import atexit
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -14,11 +13,11 @@ from pathlib import Path
 from typing import IO, cast
 
 from greenroom.core import jsontext
-from greenroom.core.credentials import WITHHELD_VARIABLES
 from greenroom.core.errors import TurnError
 from greenroom.core.limits import Limits
 from greenroom.core.reply.outlet import reply_too_large
 from greenroom.core.values import Json, JsonObject, short_id
+from greenroom.protocols.children import child_environment, stop_tree
 from greenroom.protocols.framing import parse_frame
 
 _MOST_IDLE = 8
@@ -43,12 +42,11 @@ class Worker:
         self._mark = f"\x1e{short_id()}"
         self._started = time.time()
         self._sources: dict[str, tuple[int, int] | None] = {}
-        environment = {name: value for name, value in os.environ.items() if name not in WITHHELD_VARIABLES}
         try:
             self._process = subprocess.Popen(
                 [interpreter, "-u", str(Path(__file__).with_name("shim.py")), name, self._mark],
                 cwd=folder,
-                env={**environment, "PYTHONIOENCODING": "utf-8"},
+                env={**child_environment(), "PYTHONIOENCODING": "utf-8"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -99,14 +97,7 @@ class Worker:
     def stop(self) -> None:
         """With all that it started."""
         _workers.discard(self)
-        with suppress(OSError):
-            if sys.platform == "win32":
-                subprocess.run(
-                    ["taskkill", "/T", "/F", "/PID", str(self._process.pid)], capture_output=True, check=False
-                )
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
+        stop_tree(self._process)
         with suppress(RuntimeError):  # at exit, no thread can start
             self._pipes.submit(self._close_pipes)
         self._pipes.shutdown(wait=False)

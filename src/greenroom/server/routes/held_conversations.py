@@ -13,6 +13,7 @@ from greenroom.core.agent import Target
 from greenroom.core.errors import InputError, NotFoundError, TurnError
 from greenroom.core.redaction import Redactor
 from greenroom.core.scope import Scope
+from greenroom.core.summary import summary
 from greenroom.core.turn import Turn
 from greenroom.core.values import JsonObject, Setting, new_conversation_id
 from greenroom.engine.recall import recalled_turns
@@ -29,7 +30,6 @@ from greenroom.store.conversations import ConversationRecord
 router = APIRouter(tags=["agents"])
 
 _USABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
-_SUMMARY_CHARS = 200
 _NOT_HELD = "The agent holds no conversation with this id. It may have expired, or belong to someone else."
 
 
@@ -52,7 +52,7 @@ async def list_held_conversations(
     ids = [] if caller.is_local else [held.id for held in listed]
     hidden = await context.database.read(held_sessions.of_other_people, caller, ids)
     redactor = Redactor.for_target(target)
-    shown = (held.model_copy(update={"title": _summary(redactor.text(held.title or ""))}) for held in listed)
+    shown = (held.model_copy(update={"title": summary(redactor.text(held.title or ""))}) for held in listed)
     return Page(items=[HeldConversation(**redactor.value(dict(held))) for held in shown if held.id not in hidden])
 
 
@@ -130,11 +130,7 @@ def _record(conversation_id: str, agent_id: str, overrides: JsonObject, turns: S
         agent_id=agent_id,
         agent_name=turns[0].agent_name,
         overrides=overrides,
-        title=_summary(turns[0].input.text),
-        preview=_summary(turns[0].text),
+        title=summary(turns[0].input.text),
+        preview=summary(turns[0].text),
         turn_count=len(turns),
     )
-
-
-def _summary(text: str) -> str | None:
-    return " ".join(text.split())[:_SUMMARY_CHARS] or None
