@@ -21,6 +21,7 @@ from greenroom.engine.model_mode import advice_for_provider, check_is_model
 from greenroom.engine.plan import Plan, open_calls
 from greenroom.engine.services import Services
 from greenroom.protocols.adapter import Adapter, Request
+from greenroom.protocols.framing import frames_no_deeper_than
 
 
 class Rounds:
@@ -80,7 +81,7 @@ class Rounds:
     async def _send(self, request: Request) -> None:
         check_length(request.messages, self._limits)
         self._reply.begin_request()
-        with advice_for_provider(self._plan.target):
+        with advice_for_provider(self._plan.target), frames_no_deeper_than(self._limits.nesting_depth):
             await self._adapter.run(request, self._reply)
         self._reply.end_request()
 

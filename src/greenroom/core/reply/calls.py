@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 from greenroom.core import jsontext
 from greenroom.core.parts import ToolCallPart
 from greenroom.core.reply.outlet import Outlet, byte_size
+from greenroom.core.reply.overhead import Overhead
 from greenroom.core.values import Json, JsonObject, timestamp
 
 AnsweredBy: TypeAlias = Literal["agent", "mock", "user", "mcp"]
@@ -21,14 +22,16 @@ class _Call:
     name: str = ""
     pieces: list[str] = field(default_factory=list)
     half_pair: str = ""
+    native: str = ""
     result_bytes: int = 0
     answered: bool = False
     settled: bool = False
 
 
 class Calls:
-    def __init__(self, outlet: Outlet, earlier: Mapping[str, ToolCallPart]) -> None:
+    def __init__(self, outlet: Outlet, overhead: Overhead, earlier: Mapping[str, ToolCallPart]) -> None:
         self._outlet = outlet
+        self._overhead = overhead
         self._earlier = dict(earlier)
         self._calls: dict[str, _Call] = {}
 
@@ -38,10 +41,13 @@ class Calls:
     def announce(self, call_id: str, name: str | None, arguments: Json, native: JsonObject | None) -> None:
         call = self._call(call_id, name)
         if name and name != call.name:
+            self._overhead.keep(name)
             call.name = name
             self._outlet.set_part(call.part_id, name=name)
             self._set_step(call, name=name)
-        if native is not None:
+        if native is not None and (spelt := jsontext.dumps(native)) != call.native:
+            self._overhead.keep(spelt)
+            call.native = spelt
             self._outlet.set_part(call.part_id, native=native)
         if arguments is not None:
             self._restate(call, arguments)
@@ -59,6 +65,7 @@ class Calls:
         call = self._call(call_id, name)
         text = None if result is None and error is not None else jsontext.as_text(result)
         size = byte_size(text or "") + byte_size(error or "")
+        self._overhead.add(call.result_bytes)
         self._outlet.spend(size - call.result_bytes)
         call.result_bytes, call.answered = size, True
         self._settle(call)
@@ -99,6 +106,7 @@ class Calls:
         # After an approval, agents send the result of a call that an earlier turn announced, without its name.
         earlier = self._earlier.pop(call_id, None)
         name = name or (earlier.name if earlier else "")
+        self._overhead.add(len(call_id) + len(name))
         step_id = self._outlet.start_step("tool", name, {"call_id": call_id})
         part_id = self._outlet.new_part(
             "tool_call", call_id=call_id, name=name, step_id=step_id, continued=bool(earlier)
@@ -112,19 +120,28 @@ class Calls:
         """Whole arguments replace the pieces, unless those already spell the same value: they are the exact bytes."""
         sent, text = "".join(call.pieces), jsontext.as_text(arguments)
         if text and text != sent and not (sent and jsontext.parse_or_text(sent) == arguments):
-            if sent:
+            if not text.startswith(sent):
+                self._overhead.add(len(sent))
                 self._outlet.spend(-byte_size(sent))
                 self._outlet.set_part(call.part_id, text="")
+                sent = ""
             call.pieces, call.settled = [text], False
-            self._outlet.append(call.part_id, text)
+            self._outlet.append(call.part_id, text[len(sent) :])
 
     def _settle(self, call: _Call) -> None:
         if call.settled:
             return
         call.settled = True
         text = "".join(call.pieces)
-        self._outlet.set_part(call.part_id, malformed=bool(text.strip()) and not jsontext.is_json(text))
-        self._set_step(call, request=jsontext.parse_or_text(text) if text.strip() else {})
+        try:
+            request, malformed = jsontext.loads(text, self._outlet.limits.nesting_depth) if text.strip() else {}, False
+        except ValueError as error:
+            request, malformed = text, True
+            if isinstance(error, jsontext.TooDeepError):
+                note = f"The JSON of a call's arguments is kept as text: {error}. Raise that limit to have it read."
+                self._outlet.new_part("log", level="warning", text=note)
+        self._outlet.set_part(call.part_id, malformed=malformed)
+        self._set_step(call, request=request)
 
     def _set_step(self, call: _Call, **fields: Json) -> None:
         if self._outlet.is_open(call.step_id):

@@ -7,9 +7,14 @@ from typing import Literal
 from greenroom.core.parts import ToolCallPart
 from greenroom.core.reply.calls import AnsweredBy, Calls
 from greenroom.core.reply.outlet import Outlet
+from greenroom.core.reply.overhead import Overhead
 from greenroom.core.reply.prose import Prose, ProseKind
+from greenroom.core.reply.updates import Updates
 from greenroom.core.turn import Pending, StepKind, Usage
 from greenroom.core.values import Json, JsonObject
+
+#: About what an empty log line or step takes in memory.
+_RECORD_BYTES = 1000
 
 
 @dataclass
@@ -23,7 +28,7 @@ class Charge:
 
 
 class Reply:
-    """Every write counts as a sign of life, and any write may raise the TurnError of the reply size limit.
+    """Every write counts as a sign of life, and any write may raise the TurnError of a size limit.
 
     A `key` names a block within one request: pieces with the same key join, and different blocks are separate
     paragraphs. The default block ends when the agent goes on after a tool result.
@@ -31,7 +36,9 @@ class Reply:
 
     def __init__(self, outlet: Outlet, open_calls: Mapping[str, ToolCallPart] | None = None) -> None:
         self._outlet = outlet
-        self._calls = Calls(outlet, open_calls or {})
+        self._overhead = Overhead(outlet.limits)
+        self._updates = Updates(outlet, self._overhead)
+        self._calls = Calls(outlet, self._overhead, open_calls or {})
         self._blocks: dict[tuple[ProseKind, str], Prose] = {}
         self._latest: Prose | None = None
         self._after_results = False
@@ -56,12 +63,17 @@ class Reply:
 
     def restate(self, kind: ProseKind, whole: str, key: str = "") -> None:
         """The whole block so far. Repeating what was streamed changes nothing."""
-        if whole != self.received(kind, key):
+        if not self.has_said(kind, whole, key):
             self._block(kind, key).replace(whole)
 
     def received(self, kind: ProseKind, key: str = "") -> str:
         block = self._blocks.get((kind, key))
         return block.received if block else ""
+
+    def has_said(self, kind: ProseKind, whole: str, key: str = "") -> bool:
+        """Whether that is the whole block so far. Unlike `received`, it is cheap enough to ask for each piece."""
+        block = self._blocks.get((kind, key))
+        return block.length == len(whole) and block.received == whole if block else not whole
 
     def annotate(self, kind: ProseKind, native: JsonObject, key: str = "") -> None:
         """Keeps with a block what the protocol wants back in later requests, such as a signature."""
@@ -113,17 +125,20 @@ class Reply:
 
     def file(self, url: str, media_type: str | None = None, name: str | None = None) -> None:
         self._outlet.spend(len(url) * 3 // 4 if ";base64," in url[:200] else len(url))
+        self._overhead.keep([media_type, name])
         self._go_on()
         self._outlet.new_part("file", url=url, media_type=media_type, name=name)
 
     def log(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
-        if text and self._outlet.room_in_trace(100 + len(text)):
+        if text and self._outlet.room_in_trace(_RECORD_BYTES + len(text)):
             self._outlet.new_part("log", text=text, level=level)
 
     # Steps
 
     def start_step(self, kind: StepKind, name: str, **fields: Json) -> str:
         """`fields` are those of Step. The parent is the step last given to `speak_as`, unless they name another."""
+        self._overhead.keep(name)
+        self._outlet.room_in_trace(_RECORD_BYTES)
         step_id = self._outlet.start_step(kind, name, fields)
         if self._outlet.is_open(step_id):
             self._steps.add(step_id)
@@ -131,10 +146,13 @@ class Reply:
 
     def update_step(self, step_id: str, **fields: Json) -> None:
         if step_id in self._steps:
-            self._outlet.set_step(step_id, fields)
+            self._updates.set(step_id, fields)
 
     def end_step(self, step_id: str, **fields: Json) -> None:
         """A step left open is ended with the turn, and takes the turn's error."""
+        if error := fields.get("error"):
+            self._overhead.keep(error)
+        self._updates.flush(step_id)
         self._outlet.end_step(step_id, fields)
 
     @property
@@ -152,8 +170,7 @@ class Reply:
         charge = self._charge(key)
         charge.usage, charge.model = usage, model or charge.model
         self.update_step(key, usage=usage.model_dump())
-        known = [each.usage for each in self.charges.values() if each.usage]
-        self._outlet.set_turn(usage=sum(known[1:], known[0]).model_dump())
+        self._updates.set(None, {"usage": self._total_usage})
 
     def cost(self, usd: float, key: str = "") -> None:
         """The agent's or the gateway's own figure, which wins over the price table."""
@@ -162,25 +179,30 @@ class Reply:
     def model(self, name: str) -> None:
         if name and name != self.model_name:
             self.model_name = name
-            self._outlet.set_turn(model=name)
+            self._updates.set(None, {"model": name})
 
     def session(self, **handle: Json) -> None:
         """Adds to the handle that the next request gets. Put the agent's own session id under `id`."""
         merged = {**(self.session_handle or {}), **handle}
         if merged != self.session_handle:
             self.session_handle = merged
-            self._outlet.set_turn(session=merged)
+            self._updates.set(None, {"session": merged})
 
     def state(self, state: Json) -> None:
         """The agent's whole state. What one step changed goes in that step's `state`."""
         self.agent_state = state
-        self._outlet.set_turn(state=state)
+        self._updates.set(None, {"state": state})
 
     def pause(self, pending: Pending) -> None:
+        self._overhead.keep(pending.model_dump())
         self.pending.append(pending)
 
     def truncated(self) -> None:
-        self._outlet.set_turn(truncated=True)
+        self._updates.set(None, {"truncated": True})
+
+    def hold(self, value: Json = "") -> None:
+        """For what a decoder keeps without writing it, so that it counts against a limit too."""
+        self._overhead.keep(value)
 
     def alive(self) -> None:
         """For real progress that shows nowhere else. A keep-alive is not progress."""
@@ -197,16 +219,24 @@ class Reply:
                 block.finish()
         finally:
             self._calls.settle_all()
+            self._updates.flush_all()
 
     def begin_request(self) -> None:
         self._calls.forget_answered()
 
     def end_steps(self, error: str | None) -> None:
+        self._updates.flush_all()
         unanswered = self._calls.step_ids()
         for step_id in reversed(self._outlet.open_steps()):
             self._outlet.end_step(step_id, {"error": error} if error and step_id not in unanswered else {})
 
+    def _total_usage(self) -> JsonObject:
+        known = [each.usage for each in self.charges.values() if each.usage]
+        return sum(known[1:], known[0]).model_dump()
+
     def _charge(self, key: str) -> Charge:
+        if (self._request_number, key) not in self.charges:
+            self._overhead.add(_RECORD_BYTES)
         return self.charges.setdefault((self._request_number, key), Charge(step_id=key if key in self._steps else None))
 
     def _block(self, kind: ProseKind, key: str) -> Prose:
@@ -214,7 +244,8 @@ class Reply:
             self._go_on()
         block = self._blocks.get((kind, key))
         if block is None:
-            block = self._blocks[kind, key] = Prose(self._outlet, kind)
+            self._overhead.keep(key)
+            block = self._blocks[kind, key] = Prose(self._outlet, kind, self._overhead)
         if block is not self._latest:
             if self._latest:
                 self._latest.stop_clock()
@@ -228,5 +259,7 @@ class Reply:
         if self._after_results:
             self._after_results = False
             self._outlet.round += 1
-            for key in [key for key in self._blocks if not key[1]]:
-                self._blocks.pop(key).finish()
+            for block in filter(
+                None, (self._blocks.pop(("reasoning", ""), None), self._blocks.pop(("text", ""), None))
+            ):
+                block.finish()

@@ -80,7 +80,7 @@ class Messages:
         text = content.text_of(message)
         if not text or message.get("tool_calls") or content.usage_of(message):
             return None
-        return next((s for s in self._spoken.values() if self._reply.received("text", s.key) == text), None)
+        return next((s for s in self._spoken.values() if self._reply.has_said("text", text, s.key)), None)
 
     def _restate(self, message: JsonObject, spoken: _Spoken) -> None:
         usage = content.usage_of(message)
