@@ -1,9 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+
+import httpx
 
 from greenroom.core.scope import Scope
 from greenroom.store import credits, teams
 from tests.support.fake_agent import HANG, says, whole
-from tests.support.teams import Office
+from tests.support.processes import eventually
+from tests.support.teams import Office, signed_in
 
 
 def balance(caller):
@@ -56,6 +60,27 @@ def test_a_one_shot_message_costs_the_same(team_server, office, fake_agent):
     ]
 
     assert outcomes == [(200, 1), (200, 0), (402, 0)]
+
+
+def test_a_one_shot_credit_comes_back_when_its_server_is_killed(any_database, start_server, fake_agent):
+    with closing(Office(any_database)) as office:
+        token = office.token("member")
+        office.set_credits(2)
+    env = {**any_database, "GREENROOM_ALLOW_HOSTS": "localhost"}
+    doomed, survivor = (signed_in(start_server(env=env), token) for _ in range(2))
+    agent = fake_agent(says("Hello"), says("Half", HANG))
+    invoke = f"/agents/{doomed.add_agent(url=agent.url, protocol='openai')}/invoke"
+    doomed.post(invoke, {"input": "answered"})
+
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(doomed.post, invoke, {"input": "cut off"})
+        eventually(lambda: len(agent.posts) == 2)
+        assert balance(survivor) == 0
+        doomed.kill()
+        assert isinstance(call.exception(), httpx.TransportError)
+
+    eventually(lambda: survivor.get("/team/credits")["items"][0]["reason"] == "refund")
+    assert [line["balance"] for line in survivor.get("/team/credits")["items"]] == [1, 0, 1, 2]
 
 
 def test_a_credit_comes_back_once_and_only_if_it_was_paid(any_database):

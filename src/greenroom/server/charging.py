@@ -1,15 +1,21 @@
 """A message costs a credit, which comes back if the agent fails to answer."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from fastapi import HTTPException
 from sqlalchemy import Connection
 
+from greenroom.core.errors import StorageError
 from greenroom.core.scope import Scope
 from greenroom.core.turn import Turn
 from greenroom.server.context import Context
+from greenroom.server.live.presence import Presence
+from greenroom.server.team_mode import TeamMode
 from greenroom.store import credits
+
+_LOOK_EVERY_S = 2
 
 
 def take_credit(connection: Connection, scope: Scope, turn_id: str) -> None:
@@ -19,7 +25,8 @@ def take_credit(connection: Connection, scope: Scope, turn_id: str) -> None:
 
 
 class Charge:
-    failed = False
+    #: Until the turn has ended in some other way.
+    failed = True
 
     def settle(self, turn: Turn) -> None:
         self.failed = turn.status == "failed"
@@ -32,12 +39,39 @@ async def charged(context: Context, scope: Scope, turn_id: str) -> AsyncIterator
     if scope.is_local:
         yield charge
         return
-    await context.database.write(take_credit, scope, turn_id)
+    owner = context.service(Presence).id
+
+    def begin(connection: Connection) -> None:
+        take_credit(connection, scope, turn_id)
+        credits.keep_open(connection, turn_id, owner)
+
+    await context.database.write(begin)
+    renewing = context.spawn(_keep_renewing(context, turn_id))
     try:
         yield charge
-    except Exception:
-        charge.failed = True
-        raise
     finally:
-        if charge.failed:
-            await context.database.write(credits.refund, turn_id)
+        renewing.cancel()
+        await context.database.write(credits.settle, turn_id, failed=charge.failed)
+
+
+async def keep_returning_lost_credits(context: Context) -> None:
+    """Those of unstored turns whose server has died."""
+    while True:
+        await asyncio.sleep(_LOOK_EVERY_S)
+        if not context.service(TeamMode).on:
+            continue
+        try:
+            for turn_id, owner, lease_until in await context.database.read(credits.still_open):
+                presence = context.service(Presence)
+                if owner != presence.id and presence.is_gone(owner, lease_until):
+                    await context.database.write(credits.settle, turn_id, failed=True)
+        except StorageError:
+            # No one could renew a lease while the database was away, so the living get time to.
+            await asyncio.sleep(credits.LEASE_S)
+
+
+async def _keep_renewing(context: Context, turn_id: str) -> None:
+    while True:
+        await asyncio.sleep(_LOOK_EVERY_S)
+        with suppress(StorageError):
+            await context.database.write(credits.renew, turn_id)

@@ -1,14 +1,16 @@
 """A team's credits. Each change locks the team's row and adds a line to the ledger, in one transaction."""
 
+import time
 from typing import Literal, TypeAlias
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from greenroom.core.scope import Scope
 from greenroom.core.values import Value, timestamp
-from greenroom.store.tables.teams import credit_ledger, teams, users
+from greenroom.store.tables.teams import credit_ledger, open_charges, teams, users
 
 Reason: TypeAlias = Literal["set", "off", "message", "refund"]
+LEASE_S = 10
 
 
 class LedgerEntry(Value):
@@ -42,6 +44,27 @@ def refund(connection: Connection, turn_id: str) -> None:
         return
     if connection.execute(of_turn.filter_by(reason="refund")).first() is None:
         _record(connection, paid.team_id, "refund", before, before + 1, user_id=paid.user_id, turn_id=turn_id)
+
+
+def keep_open(connection: Connection, turn_id: str, owner: str) -> None:
+    """For a turn that is not stored, whose credit would otherwise be lost with its server."""
+    if connection.scalar(select(credit_ledger.c.id).filter_by(turn_id=turn_id)) is not None:
+        connection.execute(insert(open_charges).values(turn_id=turn_id, owner=owner, lease_until=time.time() + LEASE_S))
+
+
+def renew(connection: Connection, turn_id: str) -> None:
+    connection.execute(update(open_charges).filter_by(turn_id=turn_id).values(lease_until=time.time() + LEASE_S))
+
+
+def still_open(connection: Connection) -> list[tuple[str, str, float]]:
+    """Each one's turn, its owner, and when its lease lapses."""
+    return [(row.turn_id, row.owner, row.lease_until) for row in connection.execute(select(open_charges))]
+
+
+def settle(connection: Connection, turn_id: str, *, failed: bool) -> None:
+    """Only the first to settle an open charge decides."""
+    if connection.execute(delete(open_charges).filter_by(turn_id=turn_id)).rowcount and failed:
+        refund(connection, turn_id)
 
 
 def ledger(connection: Connection, team_id: str, limit: int, before: int | None = None) -> list[LedgerEntry]:

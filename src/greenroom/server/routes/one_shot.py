@@ -16,7 +16,7 @@ from greenroom.core.values import Json, JsonObject, Received, Value, new_convers
 from greenroom.engine.plan import NewMessage, plan_turn
 from greenroom.protocols import detection
 from greenroom.server.auth import Member
-from greenroom.server.charging import charged
+from greenroom.server.charging import charged, keep_returning_lost_credits
 from greenroom.server.context import Context, Shared
 from greenroom.server.engine_services import services_for
 from greenroom.server.networks import Networks
@@ -95,6 +95,10 @@ class InvocationResult(Value):
     status_code: int = Field(description="The agent's HTTP status, or 0 when no usable answer came.")
     error: str | None
     history: list[InvokedCall]
+
+
+async def on_start(context: Context) -> None:
+    context.spawn(keep_returning_lost_credits(context))
 
 
 @router.post("/playground/chat")
