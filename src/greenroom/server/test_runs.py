@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 
 from greenroom.core.errors import InputError
 from greenroom.core.scope import Scope
@@ -53,8 +53,8 @@ async def _work(context: Context, run_id: str, scope: Scope, work: JsonObject, d
             result = _could_not_run(path, attempt, "Error processing request. Greenroom's own log has the cause.")
         await context.database.write(test_runs.add_result, run_id, position, result.model_dump())
 
-    with ExitStack() as opened:
-        stage = ServerStage(context, scope, opened)
+    async with AsyncExitStack() as opened:
+        stage = ServerStage(context, scope, opened, work.get("mode", "live"))
         await side_by_side([each for each in range(len(attempts)) if each not in done], run, work["jobs"])
 
 

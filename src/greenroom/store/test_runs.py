@@ -20,8 +20,8 @@ _RUNNING = test_runs.c.status == "running"
 class RunRecord(Value):
     id: str = Field(default_factory=new_id)
     title: str
-    source: Literal["server", "command_line", "some_steps"] = Field(
-        description="A run of only some steps is not compared with others."
+    source: Literal["server", "command_line", "some_steps", "record", "replay"] = Field(
+        description="A run of only some steps is not compared with others. The last two are runs of the server."
     )
     status: RunStatus = "running"
     total: int

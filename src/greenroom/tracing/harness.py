@@ -113,7 +113,7 @@ class Harness:
 
     async def _start(self) -> None:
         name, agent = self._target.name, self._target.agent
-        running = agent.url is not None and await _listens(agent.url)
+        running = agent.url is not None and await listens(agent.url)
         if self._mode == "live" and (running or not agent.command):
             return
         if not agent.command:
@@ -133,7 +133,7 @@ class Harness:
     async def _wait_for(self, url: str, process: AgentProcess) -> None:
         seconds = self._target.agent.limits.idle_timeout_s
         deadline = time.monotonic() + seconds
-        while not await _listens(url):
+        while not await listens(url):
             if report := self.exit_report():
                 raise InputError("\n".join([report, *self._start_up_mismatches]))
             if time.monotonic() > deadline:
@@ -165,7 +165,7 @@ class Harness:
         return mismatch
 
 
-async def _listens(url: str) -> bool:
+async def listens(url: str) -> bool:
     parts = urlsplit(url)
     try:
         async with asyncio.timeout(2):

@@ -19,7 +19,7 @@ from greenroom.server.schemas import Page
 from greenroom.server.suites.views import listed
 from greenroom.store import test_runs
 from greenroom.store.test_runs import RunRecord
-from greenroom.testing.results import CaseResult, CaseSummary, Outcome, Report, run_title, worst
+from greenroom.testing.results import CaseResult, CaseSummary, Mode, Outcome, Report, run_title, worst
 
 router = APIRouter(tags=["tests"])
 
@@ -37,6 +37,7 @@ class NewRun(Setting):
     steps: int | None = Field(default=None, ge=1, description="Run only this many steps of each test.")
     repeat: int = Field(default=1, ge=1, le=100)
     jobs: int = Field(default=4, ge=1, le=32)
+    mode: Mode = Field(default="live", description="As `greenroom test --record` or `--replay`. On a laptop only.")
 
 
 class RunCase(CaseSummary):
@@ -61,13 +62,16 @@ async def on_start(context: Context) -> None:
 @router.post("/test-runs", status_code=201)
 async def create_test_run(new: NewRun, caller: Member, context: Shared, wait: bool = False) -> Run:
     """Answers at once with the running run, or with `wait` the ended one."""
+    _check_mode(caller, new)
     texts = await _texts(context, caller, new)
     depth = context.workspace.config.current().limits.nesting_depth
     names = await asyncio.to_thread(lambda: {path: listed(path, text, depth).name for path, text in texts.items()})
     run = RunRecord(
-        title=run_title(names), source="some_steps" if new.steps else "server", total=len(texts) * new.repeat
+        title=run_title(names),
+        source="some_steps" if new.steps else "server" if new.mode == "live" else new.mode,
+        total=len(texts) * new.repeat,
     )
-    work = {"tests": list(texts.items()), **new.model_dump(include={"steps", "repeat", "jobs"})}
+    work = {"tests": list(texts.items()), **new.model_dump(include={"steps", "repeat", "jobs", "mode"})}
     owner = context.service(Presence).id
 
     def create(connection: Connection) -> None:
@@ -139,6 +143,13 @@ async def cancel_test_run(run_id: str, caller: Member, context: Shared) -> None:
 @router.delete("/test-runs/{run_id}", status_code=204)
 async def delete_test_run(run_id: str, caller: Member, context: Shared) -> None:
     await context.database.write(test_runs.remove, caller, run_id)
+
+
+def _check_mode(scope: Scope, new: NewRun) -> None:
+    if new.mode != "live" and not scope.is_local:
+        raise InputError(f"A team server starts no agent. Run `greenroom test --{new.mode}` in the agent's project.")
+    if new.mode == "record" and (new.draft or new.steps):
+        raise InputError("A recording is of a whole test, and goes beside its file. Save the test, and record that.")
 
 
 async def _texts(context: Context, scope: Scope, new: NewRun) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Tests run by the server reach their agents exactly as the chat does."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -18,16 +19,30 @@ from greenroom.server.engine_services import services_for
 from greenroom.server.inlets import Inlets
 from greenroom.testing.agents import entry_for, with_variables
 from greenroom.testing.case import Case, CaseSettings
+from greenroom.testing.local_stage import LocalStage, local_stage
+from greenroom.testing.results import Mode
 from greenroom.testing.stage import Observer, Stage
+from greenroom.tracing.harness import listens
 from greenroom.tracing.memory import MemoryLedger
 
 
+class _CommandsInUse(asyncio.Lock):
+    """Runs that may start an agent take turns: the first to end would stop it under the others."""
+
+    def __init__(self, _: Context) -> None:
+        super().__init__()
+
+
 class ServerStage(Stage):
-    def __init__(self, context: Context, scope: Scope, opened: ExitStack) -> None:
+    def __init__(self, context: Context, scope: Scope, opened: AsyncExitStack, mode: Mode) -> None:
         self.workspace = context.workspace
         self._context = context
         self._scope = scope
         self._opened = opened
+        self._mode: Mode = mode
+        self._local: LocalStage | None = None
+        self._deciding = asyncio.Lock()
+        self._starts: dict[str, bool] = {}
         self._agent_ids: dict[str, str] = {}
         self._ledgers: dict[str, MemoryLedger] = {}
 
@@ -45,7 +60,18 @@ class ServerStage(Stage):
         return await self._context.database.read(find)
 
     async def judge(self, name: str | None) -> Target:
-        return await self.target(CaseSettings(agent=self.judge_name(name)))
+        target = await self.target(CaseSettings(agent=self.judge_name(name)))
+        local = await self._starter(target)
+        return await local.judge(name) if local else target
+
+    def needs_judges(self) -> bool:
+        return self._mode != "replay"
+
+    async def check(self, case: Case) -> Target:
+        target = await super().check(case)
+        if local := await self._starter(target):
+            await local.prepare([case])
+        return target
 
     def services(self, target: Target) -> Services:
         return services_for(self._context, self._scope, target)
@@ -58,6 +84,10 @@ class ServerStage(Stage):
 
     @asynccontextmanager
     async def observing(self, case: Case | None, target: Target) -> AsyncIterator[Observer]:
+        if local := await self._starter(target):
+            async with local.observing(case, target) as observer:
+                yield observer
+            return
         if target.agent.protocol == "demo":
             yield Observer()
             return
@@ -66,6 +96,21 @@ class ServerStage(Stage):
             unstored = self._context.service(Inlets).unstored_turns(self._scope.team_id, agent_id)
             self._ledgers[agent_id] = self._opened.enter_context(unstored)
         yield _Traced(self._ledgers[agent_id])
+
+    async def _starter(self, target: Target) -> LocalStage | None:
+        """What starts this agent behind a tap, as `greenroom test` does. None for one that is used as it runs."""
+        agent, is_live = target.agent, self._mode == "live"
+        if not self._scope.is_local or (is_live and not agent.command):
+            return None
+        async with self._deciding:
+            if self._local is None:
+                async with AsyncExitStack() as opening:
+                    await opening.enter_async_context(self._context.service(_CommandsInUse))
+                    self._local = await opening.enter_async_context(local_stage(self.workspace, mode=self._mode))
+                    self._opened.push_async_exit(opening.pop_all())
+            if target.name not in self._starts:
+                self._starts[target.name] = not (is_live and agent.url and await listens(agent.url))
+        return self._local if self._starts[target.name] else None
 
 
 class _Traced(Observer):
