@@ -35,15 +35,25 @@ class TestEdit(Setting):
 @router.get("/tests")
 async def list_tests(caller: Caller, context: Shared) -> Page[TestListing]:
     from greenroom.server.suites.shelf import shelf_for
+    from greenroom.tracing.recording import Recording
 
-    texts, depth = await shelf_for(context, caller).texts(), _depth(context)
+    shelf, depth = shelf_for(context, caller), _depth(context)
+    texts = await shelf.texts()
     statuses = await context.database.read(test_runs.latest_statuses, caller)
-    found = await asyncio.to_thread(lambda: [listed(path, text, depth) for path, text in texts.items()])
-    return Page(
-        items=[
-            t.model_copy(update={"last_status": worst(statuses[t.path])}) if t.path in statuses else t for t in found
-        ]
-    )
+    agents = await context.database.read(context.directory.entries, caller)
+    startable = {name for each in agents if each.agent.command for name in (each.name, each.id)}
+
+    def listing(path: str) -> TestListing:
+        test = listed(path, texts[path], depth)
+        file = shelf.file(path) if test.agent in startable else None
+        standing = {
+            "last_status": worst(statuses[path]) if path in statuses else None,
+            "recordable": file is not None,
+            "recorded": file is not None and Recording.path_for(file).exists(),
+        }
+        return test.model_copy(update=standing)
+
+    return Page(items=await asyncio.to_thread(lambda: list(map(listing, texts))))
 
 
 @router.get("/tests/file")

@@ -18,6 +18,8 @@ class TestListing(Value):
     agent: str | None = None
     problem: str | None = Field(default=None, description="Why the file cannot be read.")
     last_status: Outcome | None = None
+    recordable: bool = Field(default=False, description="Its agent has a command, so Greenroom can start it.")
+    recorded: bool = False
 
 
 class TestText(Value):
