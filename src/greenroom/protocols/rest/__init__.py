@@ -13,6 +13,7 @@ from greenroom.core.validation import suggestion
 from greenroom.protocols import openapi
 from greenroom.protocols.adapter import Abilities, Adapter, Match, Request, on_abandon
 from greenroom.protocols.framing import parse_frame
+from greenroom.protocols.json_frames import read_frame
 from greenroom.protocols.loose import as_object, objects
 from greenroom.protocols.response import Response
 from greenroom.protocols.rest import template
@@ -99,7 +100,7 @@ class RestAdapter(Adapter):
         elif "json" in response.media_type or (framing == "json" and response.media_type == "text/event-stream"):
             await self._read_json(response.lines(), preset)
         elif framing == "json":
-            preset.whole(jsontext.parse_or_text(await response.text()))
+            preset.whole(jsontext.clean(read_frame(await response.text())))
         else:
             async for piece in response.pieces():
                 preset.reply.text(piece)
@@ -112,7 +113,7 @@ class RestAdapter(Adapter):
         size, streaming = 0, False
         async for line in lines:
             if len(held) == 1 and held[0].startswith("{") and jsontext.is_json(held[0]):
-                preset.frame(jsontext.loads(held.pop()))
+                preset.frame(parse_frame(held.pop()))
                 streaming = True
             if streaming:
                 preset.frame(parse_frame(line) if line.startswith("{") else line)
