@@ -1,9 +1,17 @@
+import { fileURLToPath } from "node:url";
 import react from "@vitejs/plugin-react";
-import { defineConfig } from "vitest/config";
+import { defineConfig, type Plugin } from "vitest/config";
 
 const server = process.env.GREENROOM_URL ?? "http://127.0.0.1:3000";
 // Host and Origin both stay the page's own, so the server sees a same-origin request and still refuses any other.
 const toServer = { target: server, changeOrigin: false };
+
+// The Markdown parser's browser build decodes entities with `document`, which a worker lacks.
+const withoutDocument: Plugin = {
+  name: "without-document",
+  enforce: "pre",
+  resolveId: (id) => (id === "decode-named-character-reference" ? fileURLToPath(import.meta.resolve(id)) : null),
+};
 
 export default defineConfig({
   base: "./",
@@ -20,7 +28,7 @@ export default defineConfig({
       onLog: (level, log, report) => (log.code === "MODULE_LEVEL_DIRECTIVE" ? undefined : report(level, log)),
     },
   },
-  worker: { format: "es" },
+  worker: { format: "es", plugins: () => [withoutDocument] },
   server: {
     // The second entry hands the launch token to the server, which answers with the cookie.
     // It must take no WebSocket: Vite's own, for hot reload, has a `token` too.

@@ -27,6 +27,20 @@ def test_markup_stays_text_and_money_stays_money(fake_agent, open_chat):
     assert chat.page.evaluate("window.ran") is None
 
 
+def test_markdown_that_would_take_minutes_to_parse_is_shown_as_text_and_a_big_table_is_not(fake_agent, open_chat):
+    table = "| n | name |\n|-|-|\n" + "".join(f"| {n} | [a&amp;b][1] |\n" for n in range(400))
+    endless = ["- " * 14_000 + "list", "*" * 14_000 + "stars" + "*" * 14_000, "]" * 28_000]
+    chat = open_chat(
+        fake_agent(says(f"{table}\n[1]: https://example.com\n\n", "\n\n".join(endless)), says("**Hi**")).url
+    )
+
+    turn = chat.say("One")
+
+    expect(turn.get_by_role("link", name="a&b")).to_have_count(400)
+    assert all(text in turn.text_content() for text in endless)
+    expect(chat.say("Two").locator("strong")).to_have_text("Hi")
+
+
 def test_a_remote_image_loads_only_on_a_click(fake_agent, open_chat):
     svg = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
     host = fake_agent(get={"/chart.svg": Play([svg], headers={"Content-Type": "image/svg+xml"})})

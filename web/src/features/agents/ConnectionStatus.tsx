@@ -5,14 +5,13 @@ import styles from "./AgentBar.module.css";
 import { openAgentDialog } from "./dialogs";
 import { ProtocolSelect } from "./ProtocolSelect";
 import { Tried } from "./Tried";
-import { type Agent, type AgentStatus, useAgentStatus, useChangeAgent, useDetectAgain } from "./useAgents";
+import { type Agent, type AgentStatus, isGuess, useAgentStatus, useChangeAgent, useDetectAgain } from "./useAgents";
 
 const WORDS = { connecting: "Connecting", connected: "Connected", disconnected: "Disconnected" };
 
 export function ConnectionStatus({ agent }: { agent: Agent }) {
   const { data: status, error } = useAgentStatus(agent.id);
   const state = error ? "disconnected" : (status?.state ?? "connecting");
-  const guessed = !agent.protocol && !agent.preset && status?.detection?.match?.certain === false;
   const trigger = (
     <Button variant="ghost" className={styles.status}>
       <span className={cx(styles.dot, styles[state])} />
@@ -20,7 +19,7 @@ export function ConnectionStatus({ agent }: { agent: Agent }) {
       {state === "connected" && (
         <span className={styles.protocol}>
           <span>{status?.protocol?.label ?? "Protocol unknown"}</span>
-          {guessed && " (guess)"}
+          {isGuess(agent, status) && " (guess)"}
         </span>
       )}
     </Button>

@@ -8,6 +8,7 @@ export {
   type Agent,
   type AgentChanges,
   hasRuntime,
+  protocolLabel,
   useAgent,
   useAgentStatus,
   useAgents,

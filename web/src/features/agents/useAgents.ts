@@ -98,6 +98,14 @@ export function hasRuntime(agent: Agent): boolean {
   return !!(agent.url || agent.python || agent.source === "demo");
 }
 
+export function isGuess(agent: Agent, status: AgentStatus | undefined): boolean {
+  return !agent.protocol && !agent.preset && status?.detection?.match?.certain === false;
+}
+
+export function protocolLabel(agent: Agent, status: AgentStatus | undefined): string | undefined {
+  return status?.protocol ? `${status.protocol.label}${isGuess(agent, status) ? " (guess)" : ""}` : undefined;
+}
+
 /** Where it is, in a few characters. */
 export function describeAgent(agent: Agent): string {
   if (agent.source === "demo") return "scripted";

@@ -2,7 +2,7 @@ import { ArrowUpRight } from "lucide-react";
 import { useState } from "react";
 import { useSession } from "../../session";
 import { Badge, errorMessage, Failure } from "../../ui";
-import { useAgent, useAgentStatus } from "../agents";
+import { protocolLabel, useAgent, useAgentStatus } from "../agents";
 import type { Outgoing } from "../composer";
 import styles from "./Chat.module.css";
 
@@ -19,6 +19,7 @@ export function NewChat({ onSend }: { onSend?: (message: Outgoing) => Promise<un
   const match = status?.detection?.match;
   const examples = onSend ? [...new Set(match?.examples)].slice(0, MOST_EXAMPLES) : [];
   if (!agent) return null;
+  const kind = isModel ? "Model mode" : protocolLabel(agent, status);
 
   function send(text: string) {
     setSending(true);
@@ -31,7 +32,7 @@ export function NewChat({ onSend }: { onSend?: (message: Outgoing) => Promise<un
     <div className={styles.newChat}>
       <h2>
         {(agent.source === "address" && match?.name) || agent.name}
-        {(isModel || status?.protocol) && <Badge>{isModel ? "Model mode" : status?.protocol?.label}</Badge>}
+        {kind && <Badge>{kind}</Badge>}
       </h2>
       <p>Say something, and see its reasoning, tool calls, time and cost as they happen.</p>
       {examples.length > 0 && (

@@ -73,7 +73,7 @@ const Text = memo(function Text({ part, growing, selected, onSelect }: PartProps
       ) : mayBecomeJson ? (
         <pre className={styles.raw}>{part.text}</pre>
       ) : (
-        <Markdown text={part.text} growing={growing} />
+        <Markdown text={part.text} />
       )}
     </div>
   );

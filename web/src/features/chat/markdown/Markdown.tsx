@@ -1,39 +1,32 @@
-import { Component, memo, type ReactNode, useEffect, useState } from "react";
-import ReactMarkdown, { type Components, type ExtraProps, type Options } from "react-markdown";
-import remarkGfm from "remark-gfm";
+import { type Components, type ExtraProps, toJsxRuntime } from "hast-util-to-jsx-runtime";
+import { memo, useEffect, useMemo, useState } from "react";
+import { Fragment, jsx, jsxs } from "react/jsx-runtime";
 import { safeLink } from "../addresses";
 import { Picture } from "../Picture";
-import { remarkAsWritten } from "./asWritten";
-import { BlockSplitter, runsOf } from "./blocks";
+import { BlockSplitter, type Definitions, definitionsIn, runsOf, withDefinitions } from "./blocks";
 import { CodeBlock } from "./CodeBlock";
 import styles from "./Markdown.module.css";
+import type { Tree } from "./parse";
+import { useTree } from "./useTree";
 
-// Parsing takes about a millisecond a kilobyte, and one block cannot be parsed in pieces.
-const LONGEST_WHILE_GROWING = 3000;
-const LONGEST = 30_000;
-// The parser's time grows with the square of the brackets that are never closed.
-const MOST_BRACKETS = 300;
+const LONGEST = 100_000;
 const BLOCKS_AT_ONCE = 40;
-const MAY_BE_MARKUP = /[*_`~[\]<>#|\\&@]|:\/\/|www\.|^\s*([-+=]|\d+[.)])|^( {4}|\t)/m;
+const MAY_BE_MARKUP = /[*_`~[\]<>#|\\&@]|:\/\/|www\.|^ {0,3}([-+=]|\d+[.)])|^( {4}|\t)/m;
 
 /** Markdown from an agent. HTML stays text, links must be safe, and remote images wait for a click. */
-export const Markdown = memo(function Markdown({ text, growing = false }: { text: string; growing?: boolean }) {
+export const Markdown = memo(function Markdown({ text }: { text: string }) {
   const [splitter] = useState(() => new BlockSplitter());
   const blocks = splitter.split(text);
   const drawn = useDrawnCount(blocks.length);
-  const definitions = blocks.flatMap((block) => block.definitions).join("\n");
+  const defining = blocks.flatMap((block) => block.definitions).join("\n");
+  const definitions = useMemo(() => definitionsIn(defining), [defining]);
   return (
     <div className={styles.markdown}>
       {blocks
         .slice(0, drawn)
-        .map((block, index) =>
+        .map((block) =>
           block.language === null ? (
-            <Prose
-              key={block.start}
-              text={block.text}
-              definitions={definitions && block.text.includes("]") ? definitions : ""}
-              growing={growing && index === blocks.length - 1}
-            />
+            <Prose key={block.start} text={block.text} definitions={definitions} />
           ) : (
             <CodeBlock key={block.start} language={block.language} code={block.text} />
           ),
@@ -54,18 +47,20 @@ function useDrawnCount(count: number): number {
   return drawn;
 }
 
-const Prose = memo(function Prose(block: { text: string; definitions: string; growing: boolean }) {
-  const { text, definitions, growing } = block;
-  const tooCostly = text.length > LONGEST || text.split("[").length > MOST_BRACKETS;
-  if (tooCostly || !MAY_BE_MARKUP.test(text)) return <Plain text={text} />;
-  const tooLong = growing && text.length > LONGEST_WHILE_GROWING;
-  const cut = tooLong ? text.lastIndexOf("\n", LONGEST_WHILE_GROWING) + 1 : text.length;
-  return (
-    <OrPlain text={text}>
-      <Parsed text={definitions ? `${text.slice(0, cut)}\n\n${definitions}` : text.slice(0, cut)} />
-      {tooLong && <Plain text={text.slice(cut)} />}
-    </OrPlain>
-  );
+type ProseProps = { text: string; definitions: Definitions };
+
+const Prose = memo(function Prose({ text, definitions }: ProseProps) {
+  if (text.length > LONGEST || !MAY_BE_MARKUP.test(text)) return <Plain text={text} />;
+  return <Parsed text={text} definitions={definitions} />;
+});
+
+function Parsed({ text, definitions }: ProseProps) {
+  const tree = useTree(withDefinitions(text, definitions));
+  return tree ? <Drawn tree={tree} /> : <Plain text={text} />;
+}
+
+const Drawn = memo(function Drawn({ tree }: { tree: Tree }) {
+  return toJsxRuntime(tree, { Fragment, jsx, jsxs, components: COMPONENTS, passNode: true });
 });
 
 function Plain({ text }: { text: string }) {
@@ -78,32 +73,8 @@ function Plain({ text }: { text: string }) {
   );
 }
 
-/** Thousands of nested quotes overflow the parser's stack. */
-class OrPlain extends Component<{ text: string; children: ReactNode }> {
-  override state = { failed: false };
-
-  static getDerivedStateFromError() {
-    return { failed: true };
-  }
-
-  override render() {
-    return this.state.failed ? <Plain text={this.props.text} /> : this.props.children;
-  }
-}
-
-const PLUGINS: Options["remarkPlugins"] = [[remarkGfm, { singleTilde: false }], remarkAsWritten];
-// The components below judge each address themselves.
-const unchanged = (address: string) => address;
-
-const Parsed = memo(function Parsed({ text }: { text: string }) {
-  return (
-    <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={unchanged}>
-      {text}
-    </ReactMarkdown>
-  );
-});
-
-const COMPONENTS: Components = {
+// Addresses arrive as the agent wrote them, and each component judges its own.
+const COMPONENTS: Partial<Components> = {
   p: ({ children }) => <p dir="auto">{children}</p>,
   a({ href, title, children }) {
     const url = safeLink(href);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { BlockSplitter, runsOf, splitBlocks } from "./blocks";
+import { BlockSplitter, definitionsIn, runsOf, splitBlocks, withDefinitions } from "./blocks";
 
 const texts = (markdown: string) => splitBlocks(markdown).map((block) => block.text);
 
@@ -44,6 +44,13 @@ describe("cutting Markdown into blocks", () => {
       }
     }
   });
+});
+
+test("a block gets only the first definition of each label that it uses", () => {
+  const definitions = definitionsIn("[The Docs]: https://a\n[2]: https://b\n[the docs]: https://c");
+  expect(withDefinitions("[x][the  docs] and [3]", definitions)).toBe(
+    "[x][the  docs] and [3]\n\n[The Docs]: https://a",
+  );
 });
 
 test.each([

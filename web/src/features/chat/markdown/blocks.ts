@@ -10,8 +10,8 @@ export interface Block {
   definitions: string[];
 }
 
-const FENCE = /^( {0,3})(`{3,}(?!.*`)|~{3,})\s*(\S*)/;
-const NESTED_FENCE = /^\s*(?:[-+*] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})/;
+const FENCE = /^( {0,3})(`{3,}(?![^`]*`)|~{3,})\s*(\S*)/;
+const NESTED_FENCE = /^\s*(?:[-+*] +|\d+[.)] +)?(`{3,}(?![^`]*`)|~{3,})/;
 const LIST_ITEM = /^ {0,3}(?:[-+*]|\d{1,9}[.)])(?:\s|$)/;
 const DEFINITION = /^\[(\^?)[^\]]+\]:/;
 const LINK_DEFINITION = /^\[[^\]^][^\]]*\]:\s*\S+(\s+["'(].*["')])?\s*$/;
@@ -97,6 +97,25 @@ function readProse(lines: string[], first: number): Read {
     prose.push(line);
   }
   return { block: { text: prose.join("\n").trimEnd(), language: null, definitions }, next: index };
+}
+
+/** Each `[label]: address` line by its label. */
+export type Definitions = Map<string, string>;
+
+const LABEL = /\[([^[\]]+)\]/g;
+const normal = (label = "") => label.trim().replace(/\s+/g, " ").toLowerCase();
+
+export function definitionsIn(lines: string): Definitions {
+  const labelled = lines.split("\n").map((line) => [normal(line.slice(1, line.indexOf("]"))), line] as const);
+  // The first definition of a label counts.
+  return new Map(labelled.filter(([label]) => label).reverse());
+}
+
+/** A block, followed by the definitions that it refers to. */
+export function withDefinitions(text: string, definitions: Definitions): string {
+  if (definitions.size === 0) return text;
+  const used = Array.from(text.matchAll(LABEL), ([, label]) => definitions.get(normal(label)) ?? "");
+  return [text, ...new Set(used.filter(Boolean))].join("\n\n");
 }
 
 const LONGEST_RUN = 8000;

@@ -1,6 +1,6 @@
 // Highlighting runs off the main thread, so no grammar and no input can hold up the page.
 import { common, createLowlight } from "lowlight";
-import type { Line } from "./highlight";
+import type { Code, Line } from "./highlight";
 
 const lowlight = createLowlight(common);
 type Tree = ReturnType<typeof lowlight.highlight>;
@@ -24,7 +24,7 @@ function linesOf(tree: Tree): Line[] {
   return lines;
 }
 
-self.onmessage = ({ data }: MessageEvent<{ id: number; language: string; code: string }>) => {
+self.onmessage = ({ data }: MessageEvent<Code>) => {
   const known = lowlight.registered(data.language);
-  self.postMessage({ id: data.id, lines: known ? linesOf(lowlight.highlight(data.language, data.code)) : null });
+  self.postMessage(known ? linesOf(lowlight.highlight(data.language, data.code)) : null);
 };

@@ -23,11 +23,11 @@ export function useHighlighted(element: RefObject<HTMLElement | null>, language:
     if (!seen || !language || fresh || busy.current || code.length > LONGEST) return;
     busy.current = true;
     const rest = new Promise((resolve) => setTimeout(resolve, done.code ? BETWEEN_MS : 0));
-    void Promise.all([highlight(language, code), rest]).then(([lines]) => {
+    void Promise.all([highlight({ language, code }, () => element.current !== null), rest]).then(([lines]) => {
       busy.current = false;
       startTransition(() => setDone((old) => ({ language, code, lines: replaceEqualDeep(old.lines, lines ?? []) })));
     });
-  }, [seen, language, code, done]);
+  }, [element, seen, language, code, done]);
 
   return done.lines;
 }

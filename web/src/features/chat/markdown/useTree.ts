@@ -1,0 +1,50 @@
+import { startTransition, useEffect, useMemo, useRef, useState } from "react";
+import { offload } from "./offload";
+import { isQuick, parse, type Tree } from "./parse";
+
+const BETWEEN_MS = 120;
+const LONGEST_LAG_MS = 1500;
+
+const parseAside = offload<string, Tree>(
+  () => new Worker(new URL("./parse.worker.ts", import.meta.url), { type: "module" }),
+);
+
+type Parsed = { text: string; tree: Tree | null };
+
+/** Null while the text is to be shown plain. A costly block is parsed by a worker, so its tree may lag a little. */
+export function useTree(text: string): Tree | null {
+  const quick = useMemo(() => (isQuick(text) ? { text, tree: parse(text) } : null), [text]);
+  const [aside, setAside] = useState<Parsed | null>(null);
+  const [late, setLate] = useState(false);
+  const lastQuick = useRef(quick);
+  const busy = useRef(false);
+  const mounted = useRef(false);
+  // A block that was too much stays so as it grows.
+  const hopeless = aside?.tree === null && text.startsWith(aside.text);
+
+  useEffect(() => {
+    mounted.current = true;
+    return () => {
+      mounted.current = false;
+    };
+  }, []);
+
+  useEffect(() => {
+    if (quick) lastQuick.current = quick;
+    if (quick || hopeless || busy.current || aside?.text === text) return;
+    busy.current = true;
+    const lag = setTimeout(() => setLate(true), LONGEST_LAG_MS);
+    const rest = new Promise((resolve) => setTimeout(resolve, aside ? BETWEEN_MS : 0));
+    void Promise.all([parseAside(text, () => mounted.current), rest]).then(([tree]) => {
+      clearTimeout(lag);
+      busy.current = false;
+      startTransition(() => {
+        setAside({ text, tree });
+        setLate(false);
+      });
+    });
+  }, [text, quick, aside, hopeless]);
+
+  if (quick) return quick.tree;
+  return late ? null : ((aside ?? lastQuick.current)?.tree ?? null);
+}
