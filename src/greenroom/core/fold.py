@@ -11,13 +11,16 @@ from greenroom.core.values import JsonObject
 
 class Fold:
     def __init__(self, turn: Turn) -> None:
+        self._start = turn
         self._fields = turn.model_dump()
         self._parts: dict[str, JsonObject] = {part["id"]: part for part in self._fields["parts"]}
         self._steps: dict[str, JsonObject] = {step["id"]: step for step in self._fields["steps"]}
         # Pieces are joined on reading, so that a long reply takes linear time.
         self._pieces: dict[str, list[str]] = {part_id: [part["text"]] for part_id, part in self._parts.items()}
+        self._folded: Turn | None = None
 
     def apply(self, event: Event) -> None:
+        self._folded = None
         if isinstance(event, TextAppended):
             self._pieces[event.part_id].append(event.text)
         elif isinstance(event, PartSet):
@@ -34,13 +37,22 @@ class Fold:
             self._fields.update(event.model_dump(exclude={"type"}))
 
     def turn(self, last_event_id: int | None = None) -> Turn:
+        turn = self._folded = self._folded or self._fold()
+        return turn if last_event_id is None else turn.model_copy(update={"last_event_id": last_event_id})
+
+    def text_alone(self) -> Turn:
+        """What is left when some other field has made the turn invalid."""
+        texts = (part_id for part_id, part in self._parts.items() if part.get("kind") == "text")
+        events = (PartSet(part_id=each, fields={"kind": "text", "text": "".join(self._pieces[each])}) for each in texts)
+        return fold(self._start, events)
+
+    def _fold(self) -> Turn:
         parts = [{**part, "text": "".join(self._pieces[part_id])} for part_id, part in self._parts.items()]
         turn = Turn.model_validate({**self._fields, "parts": parts, "steps": list(self._steps.values())})
         derived = {
             "text": _joined(turn.parts, "text"),
             "reasoning": _joined(turn.parts, "reasoning"),
             "tool_calls": [_tool_call(part) for part in turn.parts if isinstance(part, ToolCallPart)],
-            "last_event_id": turn.last_event_id if last_event_id is None else last_event_id,
         }
         return turn.model_copy(update=derived)
 

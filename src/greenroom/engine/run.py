@@ -71,15 +71,24 @@ class TurnRun:
             status, error = "failed", Failure(kind=failure.kind, message=failure.message, status=failure.status)
         except Exception:
             self._reply.log(traceback.format_exc(), "error")
-            message = "Error processing request. The traceback is in the debug log."
-            status, error = "failed", Failure(kind="internal", message=message)
+            status, error = "failed", _internal_failure()
         finally:
             latency_ms = self._outlet.now_ms()
             if work.cancel():
                 # The adapter may have its protocol's own cancel to send.
                 await asyncio.wait([work], timeout=_CLEAN_UP_S)
             work.add_done_callback(lambda task: task.cancelled() or task.exception())
-        return await self._end(root, TurnEnded(status=status, error=error, latency_ms=latency_ms))
+        try:
+            return await self._end(root, TurnEnded(status=status, error=error, latency_ms=latency_ms))
+        except Exception:
+            return self._end_broken(latency_ms)
+
+    def _end_broken(self, latency_ms: float) -> Turn:
+        """An adapter wrote what no turn can hold."""
+        self.fold = Fold(self.fold.text_alone())
+        self._reply.log(traceback.format_exc(), "error")
+        self._record(TurnEnded(status="failed", error=_internal_failure(), latency_ms=latency_ms))
+        return self.fold.turn()
 
     def _record(self, event: Event) -> None:
         self.fold.apply(event)
@@ -187,6 +196,10 @@ class TurnRun:
         await settle_cost(self._reply, self._outlet)
         self._redactor.event(ending)
         return self.fold.turn()
+
+
+def _internal_failure() -> Failure:
+    return Failure(kind="internal", message="Error processing request. The traceback is in the debug log.")
 
 
 def _same_server(one: Turn, other: Turn) -> bool:

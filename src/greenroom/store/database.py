@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 _READERS = 4
 _BUSY_TIMEOUT_S = 15
+_BRIEF_WAIT_S = 0.005
 # Without these, a database that vanishes without a word, as in a failover, holds a query for a quarter of an hour.
 _POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
 
@@ -32,6 +33,7 @@ class Database:
         self._readers = ThreadPoolExecutor(_READERS, "read")
         # SQLite has one writer at a time, and a queue is fairer than its busy loop.
         self._writers = ThreadPoolExecutor(1 if self.is_sqlite else _READERS, "write")
+        self._slow_writes = 0
         try:
             schema.bring_up_to_date(self)
             if self.is_sqlite:
@@ -54,7 +56,7 @@ class Database:
         """One consistent view."""
         with self._explained(), self.engine.connect() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN")
+                _begin(connection, "BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
@@ -64,7 +66,7 @@ class Database:
         """One transaction. Never hold it over a network wait."""
         with self._explained(), self.engine.begin() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _begin(connection, "BEGIN IMMEDIATE")
             yield connection
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -79,7 +81,20 @@ class Database:
             with self.writing() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await asyncio.get_running_loop().run_in_executor(self._writers, run)
+        work = self._writers.submit(run)
+        if self.is_sqlite and not self._slow_writes:
+            # Most writes take a millisecond alone, and many when each statement must win the interpreter back from
+            # a busy event loop. So the loop stands still for a moment; a write that takes longer goes on beside it.
+            with suppress(TimeoutError):
+                work.exception(_BRIEF_WAIT_S)
+        if work.done():
+            await asyncio.sleep(0)  # so that a run of writes starves no one
+            return work.result()
+        self._slow_writes += 1
+        try:
+            return await asyncio.wrap_future(work)
+        finally:
+            self._slow_writes -= 1
 
     def close(self) -> None:
         self._readers.shutdown()
@@ -102,6 +117,11 @@ class Database:
                 "Check the file, or set GREENROOM_HOME to another folder." if self.is_sqlite else "Check that it runs."
             )
             raise StorageError(f"Cannot use {self.name}: {cause}. {advice}") from error
+
+
+def _begin(connection: Connection, statement: str) -> None:
+    """Straight to the driver: SQLAlchemy's work for one statement costs more than a small query."""
+    connection.connection.cursor().execute(statement)
 
 
 def _sqlite(path: Path) -> Engine:
@@ -139,7 +159,7 @@ def _postgresql(url: str) -> Engine:
         return create_engine(address, pool_size=2 * _READERS, pool_pre_ping=True, hide_parameters=True)
     except ImportError:
         raise InputError(
-            'PostgreSQL needs its driver. Install Greenroom with the extra: "greenroom[postgres]".'
+            'PostgreSQL needs its driver. Install Greenroom with its extra: uv tool install "./greenroom[postgres]".'
         ) from None
     except (exc.ArgumentError, ValueError):
         raise InputError("GREENROOM_DATABASE_URL is not valid. Write postgresql://user:password@host/name.") from None

@@ -27,6 +27,7 @@ _ID_GAP = 1_000_000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))
 # Spelt out, since SQLite uses a partial index only for a literal.
 _RUNNING = turns.c.status == literal_column("'running'")
+# What every turn runs is built once: building a statement takes longer than running it.
 _CLAIM = (
     update(conversations)
     .filter_by(
@@ -34,6 +35,10 @@ _CLAIM = (
     )
     .values(title=func.coalesce(conversations.c.title, bindparam("first_words", type_=PlainText)))
 )
+_RENEW = (
+    update(turns).where(_RUNNING, turns.c.owner == bindparam("holder")).returning(turns.c.id, turns.c.stop_requested)
+)
+_ADD_TURN, _ADD_EVENTS, _ADD_FRAMES = insert(turns), insert(turn_events), insert(turn_wire)
 _END = update(turns).where(turns.c.id == bindparam("turn"), _RUNNING)
 _SUM_UP = (
     update(conversations)
@@ -72,12 +77,12 @@ def begin(connection: Connection, scope: Scope, turn: Turn, owner: str, number: 
     if not connection.execute(_CLAIM, claim).rowcount:
         raise still_running()
     lease = {"owner": owner, "lease_until": time.time() + LEASE_S}
-    connection.execute(insert(turns), {**_row(turn, number), **lease})
+    connection.execute(_ADD_TURN, {**_row(turn, number), **lease})
 
 
 def add_ended(connection: Connection, turn: Turn, number: int) -> None:
     """For a turn that ran elsewhere, as on import. The caller keeps the conversation's own columns true."""
-    connection.execute(insert(turns), {**_row(turn, number), "steps": [step.model_dump() for step in turn.steps]})
+    connection.execute(_ADD_TURN, {**_row(turn, number), "steps": [step.model_dump() for step in turn.steps]})
     search.index_turn(connection, turn)
 
 
@@ -87,10 +92,8 @@ def still_running() -> ConflictError:
 
 def save_progress(connection: Connection, owner: str, batch: Sequence[Progress]) -> set[str]:
     """Renews the owner's leases, and returns the ids of its turns that should go on running."""
-    renew = update(turns).where(_RUNNING, turns.c.owner == owner).values(lease_until=time.time() + LEASE_S)
-    mine = {
-        row.id: row.stop_requested for row in connection.execute(renew.returning(turns.c.id, turns.c.stop_requested))
-    }
+    renewed = connection.execute(_RENEW, {"holder": owner, "lease_until": time.time() + LEASE_S})
+    mine = dict(renewed.all())
     _append(connection, [progress for progress in batch if progress.turn_id in mine])
     return {turn_id for turn_id, stop_requested in mine.items() if not stop_requested}
 
@@ -200,9 +203,9 @@ def _append(connection: Connection, batch: Sequence[Progress]) -> None:
     frames = [
         {"turn_id": each.turn_id, "position": each.wire_position, "records": each.wire} for each in batch if each.wire
     ]
-    for table, rows in ((turn_events, events), (turn_wire, frames)):
+    for statement, rows in ((_ADD_EVENTS, events), (_ADD_FRAMES, frames)):
         if rows:
-            connection.execute(insert(table), rows)
+            connection.execute(statement, rows)
 
 
 def _forget_earlier_try(connection: Connection, progress: Progress) -> None:

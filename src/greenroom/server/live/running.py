@@ -3,8 +3,9 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 
-from greenroom.core.errors import StorageError, TurnError
+from greenroom.core.errors import ErrorKind, StorageError, TurnError
 from greenroom.core.scope import Scope
 from greenroom.core.turn import Failure, Turn
 from greenroom.engine.plan import Plan
@@ -16,6 +17,7 @@ from greenroom.server.live.signals import Notice, Signals
 from greenroom.server.live.turn import LiveTurn
 from greenroom.server.observability import Observer
 from greenroom.store import turns
+from greenroom.store.turns import Progress
 
 _SAVE_EVERY_S = 0.2
 _REAP_EVERY_S = 2
@@ -23,10 +25,15 @@ _SHUTDOWN_S = 3
 #: How long an ended turn waits for PostgreSQL to come back before its viewers are told of a failure.
 _OUTAGE_S = 30
 _INTERRUPTED = "Greenroom stopped while this turn was running. What had arrived is kept. Retry to send it again."
+_NOT_STORED = "Greenroom could not store all of this turn. Its text is kept, and the cause is in the server's log."
 
 
 def saved_topic(turn_id: str) -> str:
     return f"turn {turn_id}"
+
+
+def _failed(turn: Turn, kind: ErrorKind, message: str) -> Turn:
+    return turn.model_copy(update={"status": "failed", "error": Failure(kind=kind, message=message)})
 
 
 class RunningTurns:
@@ -40,7 +47,8 @@ class RunningTurns:
         self._live: dict[str, LiveTurn] = {}
         self._busy = asyncio.Event()
         # Keeps a turn's last commit from overtaking the batch before it.
-        self._saving = asyncio.Lock()
+        self._between_batches = asyncio.Event()
+        self._between_batches.set()
         self.owner = self._presence.id
 
     async def open(self) -> None:
@@ -90,10 +98,17 @@ class RunningTurns:
 
     async def _run(self, live: LiveTurn) -> None:
         result = await live.run.run()
+        live.is_ending = True
+        await self._between_batches.wait()
         try:
             await self._end(live, result)
         except StorageError as error:
-            await self._end_unsaved(live, result, error)
+            message = f"{error} This turn is kept in memory, and will be saved as soon as that is possible."
+            await self._end_unsaved(live, *live.ending(_failed(result, "storage", message)))
+        except Exception:
+            log.exception("A turn could not be stored.")
+            turn, rest = live.ending(_failed(live.run.fold.text_alone(), "internal", _NOT_STORED))
+            await self._end_unsaved(live, turn, replace(rest, wire=()))
         finally:
             del self._live[live.id]
             self._bus.publish(saved_topic(live.id))
@@ -103,26 +118,21 @@ class RunningTurns:
         patience = time.monotonic() + (0 if self._database.is_sqlite else _OUTAGE_S)
         while not live.ended:
             try:
-                async with self._saving:
-                    turn, rest = live.ending(result)
-                    await self._database.write(turns.end, turn, rest)
-                    live.announce_end(turn, rest)
+                turn, rest = live.ending(result)
+                await self._database.write(turns.end, turn, rest)
+                live.announce_end(turn, rest)
             except StorageError:
                 if time.monotonic() >= patience:
                     raise
                 await asyncio.sleep(1)
 
-    async def _end_unsaved(self, live: LiveTurn, result: Turn, error: StorageError) -> None:
-        message = f"{error} This turn is kept in memory, and will be saved as soon as that is possible."
-        async with self._saving:
-            failed = {"status": "failed", "error": Failure(kind="storage", message=message)}
-            turn, rest = live.ending(result.model_copy(update=failed))
-            live.announce_end(turn, rest)
+    async def _end_unsaved(self, live: LiveTurn, turn: Turn, rest: Progress) -> None:
+        live.announce_end(turn, rest)
         while True:
-            await asyncio.sleep(_REAP_EVERY_S)
             with suppress(StorageError):
                 await self._database.write(turns.end, turn, rest)
                 return
+            await asyncio.sleep(_REAP_EVERY_S)
 
     async def _keep_saving(self) -> None:
         while True:
@@ -130,16 +140,17 @@ class RunningTurns:
             await asyncio.sleep(_SAVE_EVERY_S)
             try:
                 await self._save()
-            except StorageError as error:
-                log.warning("%s", error)
+            except Exception as error:
+                log.warning("%s", error, exc_info=not isinstance(error, StorageError))
                 await asyncio.sleep(1)
             if not self._live:
                 self._busy.clear()
 
     async def _save(self) -> None:
         """One commit for all turns: one for each token would not scale."""
-        async with self._saving:
-            batch = [(live, live.unsaved()) for live in self.all() if not live.ended]
+        self._between_batches.clear()
+        try:
+            batch = [(live, live.unsaved()) for live in self.all() if not live.is_ending]
             go_on = await self._database.write(turns.save_progress, self.owner, [progress for _, progress in batch])
             for live, progress in batch:
                 live.mark_saved(progress)
@@ -147,6 +158,8 @@ class RunningTurns:
                     self._bus.publish(saved_topic(live.id))
                 if live.id not in go_on:
                     live.run.stop()
+        finally:
+            self._between_batches.set()
 
     async def _keep_reaping(self) -> None:
         while True:
@@ -157,6 +170,8 @@ class RunningTurns:
                 # No one could renew a lease while the database was away, so the living get time to.
                 await self._database_is_back()
                 await asyncio.sleep(turns.LEASE_S)
+            except Exception:
+                log.exception("The turn of a server that has stopped could not be ended.")
 
     async def _database_is_back(self) -> None:
         while True:

@@ -25,6 +25,8 @@ class LiveTurn:
         self._merge_s = merge_s
         self.run = TurnRun(plan, services, self._on_event, self._on_wire)
         self.ended: Turn | None = None
+        #: Its last commit has begun, so no batch may take it any more.
+        self.is_ending = False
         self._events: list[Numbered] = []
         self._unmerged: list[Event] = []
         self._merge_timer: asyncio.Handle | None = None
