@@ -1,33 +1,36 @@
 """Puts the server together from the modules in `routes`."""
 
-import asyncio
-import importlib
 import pkgutil
-import re
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from types import ModuleType
 
 from fastapi import FastAPI
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from greenroom.server import failures, pages, routes
-from greenroom.server.auth import SIGNED_IN
 from greenroom.server.context import Context
 from greenroom.server.guard import API_PREFIX, Guard
+from greenroom.server.route_groups import LaterRoutes, RouteGroup, include
 from greenroom.server.schemas import Problem
 
 #: What the first screen needs. The other modules take as long again to load, so the page does not wait for them.
-_FIRST_MODULES = ("agents", "health", "me", "project")
-_FIRST_PATHS = re.compile(rf"/(playground)?|/assets/.*|{API_PREFIX}/(agents|health|me|project)")
+FIRST = RouteGroup(
+    ("agents", "health", "me", "project"), rf"/(playground)?|/assets/.*|{API_PREFIX}/(agents|health|me|project)"
+)
+#: What chatting does not need. It costs neither time nor memory until it is asked for.
+SELDOM = RouteGroup(
+    ("exports", "ocr", "runners", "sign_in", "team", "test_runs", "tests"),
+    rf"{API_PREFIX}/((credits|members|ocr|openapi|runner|secrets|sign-|team|test|tokens).*"
+    r"|.*/(export|import|test-draft)/?)",
+)
 
 
 def create_app(context: Context) -> FastAPI:
     app = _bare_app()
-    _include(app, _modules(_FIRST_MODULES))
+    include(app, FIRST.imported())
     app.state.context = context
-    app.state.rest = _RemainingRoutes(app, context)
-    app.add_middleware(_LoadOnDemand, rest=app.state.rest)
+    app.state.later = later = [LaterRoutes(app, context, group) for group in (_chat_group(), SELDOM)]
+    app.add_middleware(_LoadOnDemand, later=later)
     app.add_middleware(Guard, context=context)
     return app
 
@@ -35,7 +38,8 @@ def create_app(context: Context) -> FastAPI:
 def describe_app() -> FastAPI:
     """The routes alone, which is enough for the OpenAPI document."""
     app = _bare_app()
-    _include(app, _modules([*_FIRST_MODULES, *_remaining_names()]))
+    for group in (FIRST, _chat_group(), SELDOM):
+        include(app, group.imported())
     return app
 
 
@@ -58,55 +62,21 @@ def _bare_app() -> FastAPI:
     return app
 
 
-def _remaining_names() -> list[str]:
-    names = [each.name for each in pkgutil.iter_modules(routes.__path__) if each.name not in _FIRST_MODULES]
-    # Routes are tried in order, and these are on the way to a first token.
-    return sorted(names, key=lambda name: name not in ("traces", "turns"))
-
-
-def _modules(names: Iterable[str]) -> list[ModuleType]:
-    return [importlib.import_module(f"{routes.__name__}.{name}") for name in names]
-
-
-def _include(app: FastAPI, modules: Iterable[ModuleType]) -> None:
-    for module in modules:
-        if hasattr(module, "router"):
-            app.include_router(module.router, prefix=API_PREFIX, dependencies=[SIGNED_IN])
-        if hasattr(module, "public"):
-            app.include_router(module.public, prefix=API_PREFIX)
-        if hasattr(module, "root"):
-            app.include_router(module.root)
-
-
-class _RemainingRoutes:
-    def __init__(self, app: FastAPI, context: Context) -> None:
-        self.ready = False
-        self._app = app
-        self._context = context
-        self._lock = asyncio.Lock()
-        self._to_start: list[ModuleType] | None = None
-
-    async def load(self) -> None:
-        """If a module fails to start, the next request takes up from there."""
-        async with self._lock:
-            if self._to_start is None:
-                modules = await asyncio.to_thread(_modules, _remaining_names())
-                _include(self._app, modules)
-                self._to_start = [module for module in modules if hasattr(module, "on_start")]
-            while self._to_start:
-                await self._to_start[0].on_start(self._context)
-                del self._to_start[0]
-            self.ready = True
+def _chat_group() -> RouteGroup:
+    """Every other module. Any path but the first screen's may be one of theirs."""
+    names = [each.name for each in pkgutil.iter_modules(routes.__path__) if each.name not in FIRST.names + SELDOM.names]
+    return RouteGroup(tuple(sorted(names, key=lambda name: name != "traces")), rf"(?!({FIRST.paths})$).*")
 
 
 class _LoadOnDemand:
-    def __init__(self, app: ASGIApp, rest: _RemainingRoutes) -> None:
+    def __init__(self, app: ASGIApp, later: list[LaterRoutes]) -> None:
         self._app = app
-        self._rest = rest
+        self._later = later
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not self._rest.ready and scope["type"] != "lifespan" and not _FIRST_PATHS.fullmatch(scope["path"]):
-            await self._rest.load()
+        for each in self._later:
+            if not each.ready and scope["type"] != "lifespan" and each.group.may_serve(scope["path"]):
+                await each.load()
         await self._app(scope, receive, send)
 
 
@@ -116,7 +86,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     try:
         # A replica has work that no request asks for: jobs, and the turns of replicas that have died.
         if not context.database.is_sqlite:
-            await app.state.rest.load()
+            for each in app.state.later:
+                await each.load()
         yield
     finally:
         await context.close()
