@@ -7,8 +7,11 @@ import re
 from greenroom.core.values import Json
 
 DEFAULT_DEPTH = 100
+#: The most that `limits.nesting_depth` may be, and so what has to be read back.
+DEEPEST = 150
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder(parse_constant=str)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 class TooDeepError(ValueError):
@@ -16,7 +19,7 @@ class TooDeepError(ValueError):
         super().__init__(f"it is nested more than {depth} levels deep (limits.nesting_depth)")
 
 
-def loads(text: str, depth: int = DEFAULT_DEPTH) -> Json:
+def loads(text: str, depth: int = DEEPEST) -> Json:
     """Raises ValueError for anything but JSON. `NaN` and `Infinity` become strings."""
     try:
         value = _DECODER.decode(text)
@@ -29,7 +32,7 @@ def loads(text: str, depth: int = DEFAULT_DEPTH) -> Json:
 
 def dumps(value: Json) -> str:
     try:
-        return clean_text(json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False))
+        return clean_text(_ENCODER.encode(value))
     except (ValueError, TypeError):
         return dumps(clean(value))
 
@@ -84,7 +87,7 @@ def clean_text(text: str) -> str:
 def clean(value: Json, depth: int = 2 * DEFAULT_DEPTH) -> Json:
     """The same value with only what JSON can hold."""
     if isinstance(value, str):
-        return clean_text(value)
+        return value if value.isascii() else clean_text(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else json.dumps(value)
     if value is None or isinstance(value, int):

@@ -2,22 +2,25 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from greenroom.core.errors import InputError
 from greenroom.core.jsontext import DEFAULT_DEPTH, clean_text
 from greenroom.core.validation import explain
 from greenroom.core.values import Json
 
+if TYPE_CHECKING:
+    from ruamel.yaml.error import MarkedYAMLError
+
+#: Of either library: a "scalar", a "sequence" or a "mapping" by its `id`.
+Node: TypeAlias = Any
 Location: TypeAlias = tuple[str | int, ...]
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 _MOST_VALUES = 200_000
+_MOST_ALIASED_CHARS = 10_000_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 # JSON's numbers and no others, so that 007, 1_000, 0x10, 12:30 and dates stay text.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,400})(\.\d+)?([eE][-+]?\d{1,2})?")
@@ -77,61 +80,84 @@ class YamlDocument:
         return True
 
 
-def parse(text: str, name: str, depth: int = DEFAULT_DEPTH) -> YamlDocument:
+def parse(text: str, name: str, depth: int = DEFAULT_DEPTH, *, one_of_many: bool = False) -> YamlDocument:
     """`name` is what messages call the file. Raises InputError."""
     document = YamlDocument(name)
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
-        if root is not None:
-            document.data = _Reader(document, depth).read(root, ())
-    except MarkedYAMLError as error:
-        raise _pasted_space(text, name) or _syntax_error(error, text, name) from None
+        if root := _root_node(text, name, one_of_many):
+            document.data = _Reader(document, depth, len(text)).read(root, ())
     except RecursionError:
         raise InputError(
             f"{name}:1: nested more than {depth} levels deep (limits.nesting_depth). Flatten it."
         ) from None
+    return document
+
+
+def _root_node(text: str, name: str, one_of_many: bool) -> Node:
+    # For a single file, the quick parser is not worth its 3 MB.
+    if one_of_many:
+        from greenroom.project import quick_yaml
+
+        if root := quick_yaml.root_node(text):
+            return root
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+    try:
+        return YAML(typ="safe", pure=True).compose(text)
+    except MarkedYAMLError as error:
+        raise _pasted_space(text, name) or _syntax_error(error, text, name) from None
     except (YAMLError, ValueError, AssertionError) as error:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1
         raise InputError(
             f"{name}:{line}: {str(error).splitlines()[0]}. Remove it, or save the file as UTF-8."
         ) from None
-    return document
 
 
 class _Reader:
-    def __init__(self, document: YamlDocument, depth: int) -> None:
+    def __init__(self, document: YamlDocument, depth: int, length: int) -> None:
         self._document = document
         self._depth = depth
         self._values = 0
+        self._room = length + _MOST_ALIASED_CHARS
 
     def read(self, node: Node, at: Location) -> Json:
-        self._values += 1
         self._document.lines.setdefault(at, node.start_mark.line + 1)
-        if self._values > _MOST_VALUES:
-            raise self._document.error(at, f"more than {_MOST_VALUES:,} values once aliases are expanded. Use fewer.")
-        if isinstance(node, ScalarNode):
+        self._count(node, at)
+        if node.id == "scalar":
             return self._scalar(node, at)
         if len(at) >= self._depth:
-            raise self._document.error(at, f"nested more than {self._depth} levels deep (limits.nesting_depth).")
-        if isinstance(node, SequenceNode):
+            raise self._document.error(
+                at, f"nested more than {self._depth} levels deep (limits.nesting_depth). Flatten it."
+            )
+        if node.id == "sequence":
             return [self.read(item, (*at, index)) for index, item in enumerate(node.value)]
         return {key: self.read(value, (*at, key)) for key, value in self._pairs(node, at, 0).items()}
 
+    def _count(self, node: Node, at: Location) -> None:
+        self._values += 1
+        self._room -= len(node.value) if node.id == "scalar" else 0
+        if self._values > _MOST_VALUES:
+            raise self._document.error(at, f"more than {_MOST_VALUES:,} values once aliases are expanded. Use fewer.")
+        if self._room < 0:
+            raise self._document.error(at, f"aliases add more than {_MOST_ALIASED_CHARS:,} characters. Use fewer.")
+
     def _pairs(self, node: Node, at: Location, merges: int) -> dict[str, Node]:
-        if not isinstance(node, MappingNode) or merges > self._depth:
+        if node.id != "mapping" or merges > self._depth:
             raise self._document.error(at, '"<<" merges a mapping, such as *defaults.')
         merged: dict[str, Node] = {}
         own: dict[str, Node] = {}
         for key_node, value in node.value:
-            self._values += 1
+            self._count(key_node, at)
             line = key_node.start_mark.line + 1
-            if not isinstance(key_node, ScalarNode):
+            if key_node.id != "scalar":
                 raise InputError(
                     f"{self._document.name}:{line}: a value that starts with {{ or [ needs quotes around it."
                 )
             key = clean_text(key_node.value)
-            if key == "<<" and not key_node.style and self._values <= _MOST_VALUES:
-                for source in value.value if isinstance(value, SequenceNode) else [value]:
+            if key == "<<" and not key_node.style:
+                for source in value.value if value.id == "sequence" else [value]:
+                    self._count(source, at)
                     merged = {**self._pairs(source, at, merges + 1), **merged}
                 continue
             if key in own:
@@ -143,7 +169,7 @@ class _Reader:
             self._document.lines[(*at, key)] = line
         return {**merged, **own}
 
-    def _scalar(self, node: ScalarNode, at: Location) -> Any:
+    def _scalar(self, node: Node, at: Location) -> Any:
         text: str = node.value
         if node.style:
             return clean_text(text)
@@ -164,7 +190,7 @@ def _pasted_space(text: str, name: str) -> InputError | None:
     return None
 
 
-def _syntax_error(error: MarkedYAMLError, text: str, name: str) -> InputError:
+def _syntax_error(error: "MarkedYAMLError", text: str, name: str) -> InputError:
     unclosed = "quoted scalar" in (error.context or "") or "simple key" in (error.context or "")
     mark = error.context_mark if unclosed and error.context_mark else error.problem_mark or error.context_mark
     lines = text.split("\n")
