@@ -54,3 +54,6 @@ def main() -> int:
         return 130
     except BrokenPipeError:
         return 141
+    finally:
+        # Or the interpreter would collect and free every module's objects on its way out.
+        gc.freeze()

@@ -9,7 +9,7 @@ import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 from urllib.parse import quote
 
 from cyclopts import Parameter, validators
@@ -124,6 +124,7 @@ def run_server(context: "Context", listener: socket.socket, *, open_browser: boo
     import uvicorn
 
     from greenroom.server.app import create_app
+    from greenroom.server.bounded_head import BoundedHeadProtocol
     from greenroom.server.observability import Observed, Observer
     from greenroom.server.team_mode import TeamMode
 
@@ -140,12 +141,21 @@ def run_server(context: "Context", listener: socket.socket, *, open_browser: boo
     # No access log, since addresses can hold tokens; and no log set-up, so that uvicorn's lines take our format.
     config = uvicorn.Config(
         Observed(app, observer) if observer.is_on else app,
+        http=BoundedHeadProtocol,
+        ws=cast(Any, _websocket_protocol),
         log_config=None,
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=1,
     )
     uvicorn.Server(config).run([listener])
+
+
+def _websocket_protocol(**settings: Any) -> object:
+    """The page does not have to wait for this import."""
+    from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+    return WebSocketsSansIOProtocol(**settings)
 
 
 def _listen(host: str, wanted: int) -> socket.socket:

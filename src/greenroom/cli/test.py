@@ -10,6 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from greenroom.core.errors import InputError, StorageError
+from greenroom.project import textfile
 from greenroom.testing import last_run
 from greenroom.testing.case import Case
 from greenroom.testing.finding import find_files, load_cases, shown_path
@@ -70,12 +71,17 @@ def test(
         for path in filter(None, (junit, html)):
             _check_writable(path)
         mode: Mode = "record" if record else "replay" if replay else "live"
+
+        # Not the report itself: asyncio.run spells out the repr of its result, twice.
+        async def run_and_keep() -> int:
+            report = await _run(workspace, cases, agent, mode, jobs, repeat)
+            _keep(workspace, report, junit, html)
+            return 0 if report.passed else 1
+
         try:
-            report = asyncio.run(_run(workspace, cases, agent, mode, jobs, repeat))
+            return asyncio.run(run_and_keep())
         except asyncio.CancelledError:
             return 143
-        _keep(workspace, report, junit, html)
-        return 0 if report.passed else 1
     finally:
         workspace.close()
 
@@ -127,15 +133,22 @@ def _keep(workspace: Workspace, report: Report, junit: Path | None, html: Path |
 def _check_writable(path: Path) -> None:
     """Before the run, which may be long and cost money."""
     existed = path.exists()
-    _write(path, "", "a")
+    _append(path, "")
     if not existed:
         path.unlink()
 
 
-def _write(path: Path, text: str, mode: str = "w") -> None:
+def _write(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        _append(path, text)
+    else:
+        textfile.write_text(path, text.encode(errors="backslashreplace").decode())
+
+
+def _append(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open(mode, encoding="utf-8", errors="backslashreplace") as file:
+        with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(text)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another path.") from None

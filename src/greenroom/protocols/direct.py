@@ -187,7 +187,11 @@ def _tls(url: str) -> ssl.SSLContext | bool:
 @cache
 def _trusting(bundle: str) -> ssl.SSLContext:
     context = ssl.create_default_context()
-    context.load_verify_locations(bundle)
+    try:
+        context.load_verify_locations(bundle)
+    except OSError:
+        problem = f"{bundle} is not a file of certificates. Correct REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE, or unset it."
+        raise TurnError("config", problem) from None
     return context
 
 
