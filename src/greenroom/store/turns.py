@@ -12,6 +12,7 @@ from greenroom.core.errors import ConflictError, NotFoundError
 from greenroom.core.events import Event, StepSet, TurnEnded
 from greenroom.core.fold import fold
 from greenroom.core.scope import Scope
+from greenroom.core.summary import summary
 from greenroom.core.turn import Failure, Step, Turn
 from greenroom.core.values import timestamp
 from greenroom.core.wire import Exchange, ExchangeSet, FrameAdded, WireRecord, fold_wire
@@ -21,7 +22,6 @@ from greenroom.store.conversations import owned_by, readable_by
 from greenroom.store.tables.chat import conversations, turn_events, turn_wire, turns
 
 LEASE_S = 10
-_SUMMARY_CHARS = 200
 # Viewers may have seen events that were never committed, so the ending of a dead turn is numbered well after them.
 _ID_GAP = 1_000_000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))
@@ -69,7 +69,7 @@ def begin(connection: Connection, scope: Scope, turn: Turn, owner: str, number: 
         "team": scope.team_id,
         "user": scope.user_id,
         "seen": number,
-        "first_words": _summary(turn.input.text or ", ".join(file.name for file in turn.input.files)),
+        "first_words": summary(turn.input.text or ", ".join(file.name for file in turn.input.files)),
         "turn_count": number + 1,
         "updated_at": turn.started_at,
         "agent_name": turn.agent_name,
@@ -93,7 +93,7 @@ def still_running() -> ConflictError:
 def save_progress(connection: Connection, owner: str, batch: Sequence[Progress]) -> set[str]:
     """Renews the owner's leases, and returns the ids of its turns that should go on running."""
     renewed = connection.execute(_RENEW, {"holder": owner, "lease_until": time.time() + LEASE_S})
-    mine = dict(renewed.all())
+    mine: dict[str, bool] = dict(renewed.all())
     _append(connection, [progress for progress in batch if progress.turn_id in mine])
     return {turn_id for turn_id, stop_requested in mine.items() if not stop_requested}
 
@@ -105,11 +105,11 @@ def end(connection: Connection, turn: Turn, rest: Progress) -> bool:
     if not connection.execute(_END, {"turn": turn.id, **ended}).rowcount:
         return False
     _append(connection, [rest])
-    preview = _summary(turn.text or (turn.error.message if turn.error else ""))
-    summary: dict[str, Any] = {"conversation": turn.conversation_id, "first_words": preview, "updated_at": timestamp()}
+    preview = summary(turn.text or (turn.error.message if turn.error else ""))
+    totals: dict[str, Any] = {"conversation": turn.conversation_id, "first_words": preview, "updated_at": timestamp()}
     if turn.status == "failed":
-        summary["failed"] = True
-    connection.execute(_SUM_UP, summary)
+        totals["failed"] = True
+    connection.execute(_SUM_UP, totals)
     if turn.status == "failed":
         credits.refund(connection, turn.id)
     search.index_turn(connection, turn)
@@ -214,7 +214,3 @@ def _forget_earlier_try(connection: Connection, progress: Progress) -> None:
     if progress.events:
         events = delete(turn_events).filter_by(turn_id=progress.turn_id)
         connection.execute(events.where(turn_events.c.last_id >= progress.events[0][0]))
-
-
-def _summary(text: str) -> str | None:
-    return " ".join(text[: 4 * _SUMMARY_CHARS].replace("\0", " ").split())[:_SUMMARY_CHARS] or None
