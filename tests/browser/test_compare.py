@@ -1,3 +1,4 @@
+import re
 import threading
 
 from playwright.sync_api import expect
@@ -71,6 +72,37 @@ def test_a_failing_or_slow_column_holds_up_no_other(fake_agent, server, open_pag
     expect(column(page, 3)).to_contain_text("Late second.")
     assert [len(model.posts) for model in models.values()] == [2, 2, 2, 1]
     assert [message["content"] for message in models["slow"].posts[1].json["messages"]] == ["One", "Late first.", "Two"]
+
+
+def test_a_file_goes_to_every_column_and_to_one_that_is_added_later(fake_agent, server, open_page):
+    model = fake_agent(says("Read."))
+    server.add_agent(url=model.url, protocol="openai", model="m")
+    page = open_page(server, "/?agent=bot")
+    compare(page, ["bot", "bot"])
+
+    def attach(*files):
+        page.locator("input[type=file]").set_input_files(
+            [{"name": name, "mimeType": "text/plain", "buffer": data} for name, data in files]
+        )
+
+    attach(("note.txt", b"Paid in May"), ("other.txt", b"Not wanted"))
+    page.get_by_role("button", name="Remove other.txt").click()
+    assert_accessible(page)
+    send(page, "When?")
+    expect(page.locator("article[data-status=completed]")).to_have_count(2)
+    page.get_by_role("button", name="Add column").click()
+    page.get_by_role("button", name="Send the same message").click()
+    expect(page.locator("article[data-status=completed]")).to_contain_text(["note.txt"] * 3)
+
+    attach(("more.txt", b"Taken back"), ("empty.txt", b""))
+    send(page, "Refused")
+    expect(column(page, 1).get_by_role("alert")).to_contain_text("empty.txt")
+    column(page, 1).get_by_role("button", name="Skip this message").click()
+    send(page, "Sure?")
+    expect(column(page, 1).locator("article[data-status=completed]")).to_have_count(2)
+    assert [re.findall("Paid in May|Not wanted|Taken back", post.body.decode()) for post in model.posts] == [
+        ["Paid in May"]
+    ] * 4
 
 
 def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_agent, server, open_page):

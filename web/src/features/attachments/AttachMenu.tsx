@@ -5,7 +5,7 @@ import { IconButton, Menu, MenuItem } from "../../ui";
 import { takeScreenshot, whyNoScreenshot } from "./screenshot";
 import type { Attachments } from "./useAttachments";
 
-export function AttachMenu({ files }: { files: Attachments }) {
+export function AttachMenu({ files }: { files: Pick<Attachments, "add" | "report" | "whyOff"> }) {
   const picker = useRef<HTMLInputElement>(null);
   const pick = () => picker.current?.click();
 

@@ -39,6 +39,9 @@ export function useFileSettings() {
   }).data;
 }
 
+export const whyNoUploads = (settings: ReturnType<typeof useFileSettings>): string | null =>
+  settings?.uploads === false ? "File uploads are switched off in Settings." : null;
+
 export function useOcrStatus() {
   return useQuery({ queryKey: ["attachments", "ocr"], queryFn: () => api.get<Schemas["OcrStatus"]>("/ocr") });
 }
@@ -53,6 +56,20 @@ export async function upload(conversationId: string, file: File, signal: AbortSi
   );
   await refresh();
   return added;
+}
+
+/** Resolves once its text has been read, or has failed to be. */
+export function uploadAndRead(conversationId: string, file: File): Promise<Attachment> {
+  const form = new FormData();
+  form.set("file", file);
+  return api.post<Attachment>(ofConversation(conversationId), form, { query: { wait: true } });
+}
+
+/** A stored file, to attach to another conversation. */
+export async function copyOf({ id, name }: { id: string; name: string }): Promise<File> {
+  const response = await fetch(contentUrl(id));
+  if (!response.ok) throw new Error(`${name} can no longer be read. It may have been erased.`);
+  return new File([await response.blob()], name);
 }
 
 export const change = (id: string, changes: Schemas["AttachmentChanges"]) =>

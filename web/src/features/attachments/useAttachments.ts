@@ -1,7 +1,8 @@
-import { type ClipboardEvent, useEffect, useEffectEvent, useState } from "react";
+import { useEffect, useEffectEvent, useState } from "react";
 import { branchThrough, useConversationValue } from "../../live";
 import { errorMessage, randomId } from "../../ui";
-import { upload, useAttachmentList, useFileSettings } from "./requests";
+import { pasting } from "./pasting";
+import { upload, useAttachmentList, useFileSettings, whyNoUploads } from "./requests";
 import { isUnusable, routeFor, type Standing, sentRoutes } from "./standing";
 
 type Options = {
@@ -43,7 +44,7 @@ export function useAttachments({ conversationId, nativeTypes, readOnly, store, o
   const unsent = list.filter((file) => file.in_context && !file.sent);
   const preparing = uploads.length > 0 || list.some((file) => file.in_context && file.status === "extracting");
   const state = preparing ? "preparing" : list.some(isUnusable) ? "unusable" : unsent.length ? "ready" : "none";
-  const whyOff = settings?.uploads === false ? "File uploads are switched off in Settings." : null;
+  const whyOff = whyNoUploads(settings);
   const review = settings?.review_extracted_text ?? false;
 
   function report(error: unknown, id = conversationId) {
@@ -86,15 +87,7 @@ export function useAttachments({ conversationId, nativeTypes, readOnly, store, o
     if (settled) onSettled();
   }, [settled]);
 
-  function onPaste(event: ClipboardEvent) {
-    const { files, types } = event.clipboardData;
-    // Office programs put a picture of the copied text beside it.
-    const isCopiedText = types.includes("text/html") && event.clipboardData.getData("text/plain").trim() !== "";
-    if (files.length === 0 || isCopiedText) return;
-    event.preventDefault();
-    void add([...files]);
-  }
-
+  const onPaste = pasting(add);
   const dismiss = () => setProblems([]);
   return { list, uploads, problems, state, whyOff, review, readOnly, add, onPaste, report, dismiss } as const;
 }

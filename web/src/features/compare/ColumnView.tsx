@@ -39,6 +39,11 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
     if (latest) stopTurn(latest.turnId).catch(report);
   }
 
+  function skip() {
+    changeColumn(key, (now) => ({ queue: now.queue.slice(1) }));
+    delivery.retry();
+  }
+
   const catchUp = missed.length > 0 && !queue.length && (
     <Button onClick={() => changeColumn(key, () => ({ queue: missed.map((message) => ({ ...message })) }))}>
       Send the same {missed.length === 1 ? "message" : plural(missed.length, "message")}
@@ -56,7 +61,19 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
         <Empty action={catchUp}>Choose what this column tries: an agent, a model or a prompt.</Empty>
       )}
       <div className={styles.foot}>
-        {delivery.error && <Failure error={delivery.error} onRetry={delivery.retry} />}
+        {delivery.error && (
+          <>
+            <Failure error={delivery.error} onRetry={delivery.retry} />
+            <Button size="sm" variant="ghost" onClick={skip}>
+              Skip this message
+            </Button>
+          </>
+        )}
+        {delivery.isReading && (
+          <p role="status" className={styles.muted}>
+            Reading the files...
+          </p>
+        )}
         {isRunning && queue.length > 0 && <p className={styles.muted}>{plural(queue.length, "message")} waiting</p>}
         {latest && conversationId && (
           <>

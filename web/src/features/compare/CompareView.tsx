@@ -3,11 +3,12 @@ import { type ReactNode, useState } from "react";
 import { branchThrough, stopTurn, useBranch, useConversation } from "../../live";
 import { useSession } from "../../session";
 import { Button, errorMessage, Segmented, toast } from "../../ui";
-import { Composer } from "../composer";
+import { AttachMenu, DropZone, HeldFiles, useHeldFiles } from "../attachments";
+import { Composer, type Outgoing } from "../composer";
 import { useRole } from "../team";
 import { ColumnView } from "./ColumnView";
 import styles from "./Compare.module.css";
-import { type Column, type Message, MOST_COLUMNS, newColumn, setColumns, useComparison } from "./columns";
+import { type Column, MOST_COLUMNS, newColumn, setColumns, useComparison } from "./columns";
 import { Differences } from "./Differences";
 import { byMessage, byPosition, exchangesOf } from "./exchanges";
 
@@ -55,6 +56,7 @@ function Branches({ conversationId, turnIds }: { conversationId: string; turnIds
 function Columns({ columns }: { columns: Column[] }) {
   const [view, setView] = useState<"replies" | "differences">("replies");
   const isViewer = useRole() === "viewer";
+  const files = useHeldFiles();
   const branches = [
     useBranch(columns[0]?.conversationId),
     useBranch(columns[1]?.conversationId),
@@ -65,14 +67,16 @@ function Columns({ columns }: { columns: Column[] }) {
   const rows = byMessage(exchanges);
   const running = branches.flat().filter((turn) => turn.status === "running");
   const heard = (branches[0] ?? [])
-    .filter(({ input }) => !input.answers?.length && !input.files?.length)
-    .map(({ input }) => ({ text: input.text, is_json: !!input.is_json }));
+    .filter(({ input }) => !input.answers?.length)
+    .map(({ input }) => ({ text: input.text, is_json: !!input.is_json, files: input.files ?? [] }));
   const titles = columns.map(({ key }, index) => {
     const last = branches[index]?.at(-1);
     return { key, text: [`Column ${index + 1}`, last?.agent_name, last?.model].filter(Boolean).join(" · ") };
   });
 
-  async function send(message: Message) {
+  async function send(outgoing: Outgoing) {
+    const message = { ...outgoing, files: files.held.map(({ file }) => file) };
+    files.setHeld([]);
     setColumns((all) => all.map((column) => ({ ...column, queue: [...column.queue, { ...message }] })));
   }
 
@@ -82,7 +86,7 @@ function Columns({ columns }: { columns: Column[] }) {
   }
 
   return (
-    <div className={styles.view}>
+    <DropZone className={styles.view} onFiles={files.add}>
       <Bar>
         <Segmented
           label="View"
@@ -131,8 +135,12 @@ function Columns({ columns }: { columns: Column[] }) {
           onStop={stop}
           running={running.length === columns.length}
           disabledReason={isViewer ? "A viewer can only read." : undefined}
+          files={files.held.length ? "ready" : "none"}
+          onPaste={files.onPaste}
+          above={<HeldFiles files={files} />}
+          tools={!isViewer && <AttachMenu files={files} />}
         />
       </div>
-    </div>
+    </DropZone>
   );
 }

@@ -6,7 +6,8 @@ import { randomId } from "../../ui";
 
 export const MOST_COLUMNS = 4;
 
-export type Message = { text: string; is_json?: boolean };
+/** A file is one that was just chosen, or one that another column's conversation has stored. */
+export type Message = { text: string; is_json?: boolean; files: (File | { id: string; name: string })[] };
 export type Setup = { agentId: string; mode: Mode; overrides: Overrides };
 export type Column = Setup & {
   key: string;

@@ -1,7 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { api, type Schemas } from "../../api";
-import { sendTurn, useConversationValue } from "../../live";
+import { type NewTurn, sendTurn, useConversationValue } from "../../live";
+import { copyOf, erase, uploadAndRead } from "../attachments";
 import { useMocks } from "../tests";
 import { type Column, changeColumn, type Message } from "./columns";
 
@@ -26,7 +27,7 @@ export function useDelivery(column: Column) {
         id = (await api.post<Schemas["Conversation"]>("/conversations", { agent_id: agentId, mode, overrides })).id;
         changeColumn(key, () => ({ conversationId: id }));
       }
-      const turn = await sendTurn(id, { ...message, mocks });
+      const turn = await sendWithFiles(id, message, mocks);
       changeColumn(key, ({ queue }) => ({ queue: queue.filter((each) => each !== message) }));
       return turn;
     },
@@ -41,7 +42,22 @@ export function useDelivery(column: Column) {
     }
   }, [next, mutate]);
 
-  return { error, retry: reset };
+  const isReading = status === "pending" && !!column.queue[0]?.files.length;
+  return { error, isReading, retry: reset };
+}
+
+/** A refused message takes its files back, so that neither a retry nor the next message has them twice. */
+async function sendWithFiles(conversationId: string, { files, ...message }: Message, mocks: NewTurn["mocks"]) {
+  const uploaded: string[] = [];
+  try {
+    for (const file of files) {
+      uploaded.push((await uploadAndRead(conversationId, file instanceof File ? file : await copyOf(file))).id);
+    }
+    return await sendTurn(conversationId, { ...message, mocks });
+  } catch (error) {
+    await Promise.allSettled(uploaded.map(erase));
+    throw error;
+  }
 }
 
 /** An effect may run twice; a message must go once. */

@@ -1,10 +1,11 @@
-import { ChevronDown, Folder, Play, Plus } from "lucide-react";
+import { ChevronDown, Folder, Play, Plus, Repeat } from "lucide-react";
 import { useState } from "react";
 import { useAddress, useSession } from "../../session";
 import { Button, Empty, Failure, formatWhen, IconButton, Menu, MenuItem, Skeleton, Tabs } from "../../ui";
 import { useRole } from "../team";
 import { Link } from "./Link";
 import styles from "./Lists.module.css";
+import { RecordingItems } from "./RecordingItems";
 import { StatusIcon } from "./reports/Status";
 import { runStatus } from "./reports/summary";
 import { suitesOf } from "./suites";
@@ -50,12 +51,13 @@ function Suites({ mayRun, onChosen }: Props & { mayRun: boolean }) {
           <Button icon={<Play />} busy={start.isPending} onClick={() => run({})}>
             Run all
           </Button>
-          <Menu trigger={<IconButton variant="secondary" label="Repeat, for a pass rate" icon={<ChevronDown />} />}>
+          <Menu trigger={<IconButton variant="secondary" label="Other ways to run" icon={<ChevronDown />} />}>
             {REPEATS.map((repeat) => (
-              <MenuItem key={repeat} onSelect={() => run({ repeat })}>
+              <MenuItem key={repeat} icon={<Repeat />} onSelect={() => run({ repeat })}>
                 Run each test {repeat} times
               </MenuItem>
             ))}
+            <RecordingItems tests={tests} run={run} />
           </Menu>
         </div>
       )}

@@ -7,9 +7,18 @@ import { useRole } from "../team";
 import { EditorActions, EditorStatus } from "./canvas/EditorActions";
 import { EditorBody } from "./canvas/EditorBody";
 import { useEditor } from "./canvas/useEditor";
+import { RecordingItems } from "./RecordingItems";
 import { Sheet } from "./Sheet";
 import { freePath } from "./suites";
-import { deleteTest, saveTest, type TestText, type TracePlace, useTestFile, useTestList } from "./useTests";
+import {
+  deleteTest,
+  saveTest,
+  type TestText,
+  type TracePlace,
+  useStartRun,
+  useTestFile,
+  useTestList,
+} from "./useTests";
 
 type Props = { toggle: ReactNode; onTrace: (place: TracePlace) => void };
 
@@ -55,11 +64,18 @@ function Editing({ test, memory, toggle, onTrace }: Props & { test: TestText; me
   }
 
   const mayDelete = useRole() !== "viewer" && !!test.revision;
+  const listed = useTestList().data?.filter(({ path }) => path === editor.saved?.path) ?? [];
+  const start = useStartRun();
   const actions = (
     <>
       <EditorStatus editor={editor} />
       <EditorActions editor={editor} />
       <Menu trigger={<IconButton label="More" icon={<Ellipsis />} />}>
+        <RecordingItems
+          tests={listed}
+          disabled={editor.dirty}
+          run={(wanted) => start.mutate(wanted, { onError: complain })}
+        />
         <MenuItem icon={<Undo2 />} disabled={!editor.dirty} onSelect={editor.discard}>
           Discard changes
         </MenuItem>

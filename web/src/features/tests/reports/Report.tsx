@@ -17,7 +17,16 @@ import {
 } from "../../../ui";
 import { useRole } from "../../team";
 import { Sheet } from "../Sheet";
-import { deleteRun, type Run, stopRun, type TracePlace, useRun, useStartRun, useTestList } from "../useTests";
+import {
+  deleteRun,
+  type NewRun,
+  type Run,
+  stopRun,
+  type TracePlace,
+  useRun,
+  useStartRun,
+  useTestList,
+} from "../useTests";
 import { CaseView } from "./CaseView";
 import styles from "./Report.module.css";
 import { Status } from "./Status";
@@ -27,6 +36,12 @@ const MOST_OPEN = 10;
 const CUT_SHORT = {
   cancelled: "This run was stopped before its end.",
   interrupted: "Greenroom stopped during this run. Run it again for the other results.",
+};
+
+const SOURCES: Partial<Record<Run["source"], string>> = {
+  command_line: "command line",
+  record: "recorded",
+  replay: "replayed",
 };
 
 type Props = { id: string; toggle: ReactNode; onTrace: (place: TracePlace) => void };
@@ -58,7 +73,7 @@ export function Report({ id, toggle, onTrace }: Props) {
             `${run.total} in all`,
             run.duration_ms != null && formatDuration(run.duration_ms),
             formatWhen(run.started_at),
-            run.source === "command_line" && "command line",
+            SOURCES[run.source],
           ]
             .filter(Boolean)
             .join(" · ")}
@@ -90,7 +105,7 @@ export function Report({ id, toggle, onTrace }: Props) {
 
 type ActionProps = {
   run: Run;
-  start: (wanted: { paths: string[]; repeat: number }) => void;
+  start: (wanted: NewRun) => void;
   act: (work: () => Promise<unknown>) => void;
 };
 
@@ -99,8 +114,14 @@ function Actions({ run, start, act }: ActionProps) {
   const mayChange = useRole() !== "viewer";
   const again = run.cases.filter((each) => mayChange && saved.has(each.path));
   const failed = again.filter((each) => each.status !== "passed");
+  // Recording again is never a side effect: it replaces files.
+  const mode = run.source === "replay" ? "replay" : "live";
   const rerun = (cases: Run["cases"]) =>
-    start({ paths: cases.map((each) => each.path), repeat: Math.min(100, Math.max(...again.map((c) => c.attempt))) });
+    start({
+      mode,
+      paths: cases.map((each) => each.path),
+      repeat: Math.min(100, Math.max(...again.map((c) => c.attempt))),
+    });
   const file = (format: string) => download(apiUrl(`/test-runs/${run.id}/report`, { format }));
   const remove = () => act(() => deleteRun(run.id).then(() => useSession.getState().navigate("tests")));
 
@@ -120,7 +141,7 @@ function Actions({ run, start, act }: ActionProps) {
       )}
       {again.length > 0 && (
         <Button icon={<Play />} onClick={() => rerun(again)}>
-          Run again
+          {mode === "replay" ? "Replay again" : "Run again"}
         </Button>
       )}
       <Menu trigger={<IconButton label="More" icon={<Ellipsis />} />}>

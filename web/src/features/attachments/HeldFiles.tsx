@@ -1,0 +1,41 @@
+import { X } from "lucide-react";
+import { useState } from "react";
+import { errorMessage, formatBytes, IconButton, randomId, toast } from "../../ui";
+import styles from "./Documents.module.css";
+import { FileChip } from "./FileChip";
+import { pasting } from "./pasting";
+import { useFileSettings, whyNoUploads } from "./requests";
+
+/** Files that stay in the browser until their message is sent, since it goes to several conversations. */
+export function useHeldFiles() {
+  const [held, setHeld] = useState<{ key: string; file: File }[]>([]);
+  const whyOff = whyNoUploads(useFileSettings());
+  const report = (error: unknown) => void toast(errorMessage(error));
+
+  async function add(files: File[]) {
+    if (whyOff) report(whyOff);
+    else setHeld((old) => [...old, ...files.map((file) => ({ key: randomId(), file }))]);
+  }
+
+  return { held, setHeld, whyOff, report, add, onPaste: pasting(add) };
+}
+
+export function HeldFiles({ files: { held, setHeld } }: { files: ReturnType<typeof useHeldFiles> }) {
+  if (held.length === 0) return null;
+  return (
+    <div className={styles.documents}>
+      <ul className={styles.chips} aria-label="Files to send">
+        {held.map(({ key, file }) => (
+          <FileChip key={key} name={file.name} status={formatBytes(file.size)}>
+            <IconButton
+              size="sm"
+              label={`Remove ${file.name}`}
+              icon={<X />}
+              onClick={() => setHeld(held.filter((other) => other.key !== key))}
+            />
+          </FileChip>
+        ))}
+      </ul>
+    </div>
+  );
+}
