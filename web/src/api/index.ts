@@ -4,6 +4,6 @@ export type Schemas = components["schemas"];
 export type Page<T> = { items: T[]; next_cursor: string | null };
 
 export { ApiError, api, apiUrl, onUnauthorized } from "./client";
-export type { JsonObject, JsonProblem, JsonReading } from "./json";
+export type { JsonObject } from "./json";
 export { isBigNumber, isJsonObject, parseJson, readJson, stringifyJson } from "./json";
 export { queryClient } from "./queryClient";

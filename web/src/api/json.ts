@@ -2,8 +2,8 @@
 import { LosslessNumber, parse as parseWithPositions } from "lossless-json";
 
 export type JsonObject = Record<string, unknown>;
-export type JsonProblem = { message: string; position: number; line: number; column: number };
-export type JsonReading = { ok: true; value: unknown } | { ok: false; problem: JsonProblem };
+type JsonProblem = { message: string; position: number; line: number; column: number };
+type JsonReading = { ok: true; value: unknown } | { ok: false; problem: JsonProblem };
 
 const AT_RISK = /(?<![\d.])\d{16}|"\d+"\s*:|\d[eE]\+?\d{3}/;
 // An escape, a quote or a number. A pattern for a whole string would overflow the stack on a long one.

@@ -9,6 +9,5 @@ export {
   useRunningTurnId,
   useTurnActivity,
 } from "./hooks";
-export type { LiveConversation } from "./store";
 export { refreshConversation } from "./sync";
-export type { ConversationRecord, NewTurn, Notice, Part, Step, ToolCallPart, Turn } from "./types";
+export type { NewTurn, Part, Step, ToolCallPart, Turn } from "./types";

@@ -1,19 +1,10 @@
-// The branch that this tab shows outlives a reload.
-const key = (conversationId: string) => `greenroom.branch.${conversationId}`;
+/** The branch that this tab shows outlives a reload. */
+import { recall, remember } from "../ui";
 
 export function rememberedBranch(conversationId: string): string | null {
-  try {
-    return sessionStorage.getItem(key(conversationId));
-  } catch {
-    return null; // storage is switched off
-  }
+  return recall(`branch.${conversationId}`, null, "tab");
 }
 
 export function rememberBranch(conversationId: string, turnId: string | null): void {
-  try {
-    if (turnId === null) sessionStorage.removeItem(key(conversationId));
-    else sessionStorage.setItem(key(conversationId), turnId);
-  } catch {
-    // storage is switched off or full: a reload shows the newest branch
-  }
+  remember(`branch.${conversationId}`, turnId, "tab");
 }

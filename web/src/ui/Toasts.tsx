@@ -2,6 +2,7 @@ import { X } from "lucide-react";
 import { useEffect, useState } from "react";
 import { createPortal } from "react-dom";
 import { create } from "zustand";
+import { errorMessage } from "./helpers";
 import styles from "./Toasts.module.css";
 
 type Options = {
@@ -17,6 +18,10 @@ let lastId = 0;
 
 export function toast(message: string, options: Options = {}): void {
   useToasts.setState((shown) => [...shown, { ...options, id: ++lastId, message }], true);
+}
+
+export function toastFailure(error: unknown): void {
+  toast(errorMessage(error));
 }
 
 function close(entry: Toast, then = entry.onExpire): void {

@@ -10,5 +10,5 @@ export { Menu, MenuItem, MenuSeparator, Popover, Tooltip, TooltipProvider } from
 export { Badge, Empty, Failure, Notice, Skeleton } from "./States";
 export { recall, remember, useRemembered } from "./storage";
 export { Segmented, Tabs } from "./Tabs";
-export { Toasts, toast } from "./Toasts";
+export { Toasts, toast, toastFailure } from "./Toasts";
 export { setTheme, type Theme, useIsDark, useTheme } from "./theme";

@@ -1,7 +1,7 @@
 import { Braces, FileCode, KeyRound, MessagesSquare, Save, Settings2, UserRound, WrapText } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSession } from "../../session";
-import { errorMessage, toast } from "../../ui";
+import { toastFailure } from "../../ui";
 import { useRole } from "../team";
 import { type AgentDialogName, openAgentDialog } from "./dialogs";
 import { useAgent, useAgentStatus, useChangeAgent } from "./useAgents";
@@ -27,11 +27,7 @@ export function useAgentActions(): Action[] {
     label: "Ask for whole replies",
     icon: <WrapText />,
     checked: !agent.stream,
-    run: () =>
-      change.mutate(
-        { id: agent.id, changes: { stream: !agent.stream } },
-        { onError: (error) => toast(errorMessage(error)) },
-      ),
+    run: () => change.mutate({ id: agent.id, changes: { stream: !agent.stream } }, { onError: toastFailure }),
   };
   const actions = [
     agent.source === "address" && dialog("edit", "Save this address as an agent", <Save />),

@@ -1,6 +1,6 @@
 import { changeConversation, useConversationValue } from "../../live";
 import { type Overrides, useSession } from "../../session";
-import { errorMessage, toast } from "../../ui";
+import { toastFailure } from "../../ui";
 
 /** The settings of this conversation alone. The agent's session begins with them, so a later change starts a new chat. */
 export function useOverrides() {
@@ -15,7 +15,7 @@ export function useOverrides() {
     const session = useSession.getState();
     if (started) return session.newChat({ overrides });
     session.setOverrides(overrides);
-    if (conversationId) changeConversation(conversationId, { overrides }).catch((error) => toast(errorMessage(error)));
+    if (conversationId) changeConversation(conversationId, { overrides }).catch(toastFailure);
   }
 
   return { overrides: stored ?? forNext, started, apply };

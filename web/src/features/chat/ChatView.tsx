@@ -1,7 +1,7 @@
 import { useEffect, useRef } from "react";
 import { sendTurn, stopTurn, useConversationValue, useLink, useRunningTurnId } from "../../live";
 import { useCommands, useSession } from "../../session";
-import { errorMessage, Notice, toast } from "../../ui";
+import { Notice, toastFailure } from "../../ui";
 import { AttachMenu, Documents, DropZone, useAttachments } from "../attachments";
 import { Composer, type ComposerHandle, moveDraft, type Outgoing, readDraft } from "../composer";
 import { WorkerConsole } from "../inspector";
@@ -61,9 +61,7 @@ export function ChatView() {
   const stop = () => (runningId ? stopTurn(runningId) : Promise.resolve());
   useCommands([
     { group: "Chat", label: "Write a message", run: () => setTimeout(() => composer.current?.focus()) },
-    ...(runningId
-      ? [{ group: "Chat", label: "Stop the reply", run: () => stop().catch((error) => toast(errorMessage(error))) }]
-      : []),
+    ...(runningId ? [{ group: "Chat", label: "Stop the reply", run: () => stop().catch(toastFailure) }] : []),
   ]);
 
   const top = <ToolAuthorizations conversationId={conversationId} agentId={agentId} />;

@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import { type NewTurn, readTurns, sendTurn, type Turn, useConversationValue, useRunningTurnId } from "../../live";
 import { useSession } from "../../session";
-import { Button, Dialog, errorMessage, plural, toast } from "../../ui";
+import { Button, Dialog, plural, toast, toastFailure } from "../../ui";
 import { useMocks } from "../tests";
 import { isFork, repeatedTurns } from "./forks";
 import { Busy, TurnActions } from "./turnActions";
@@ -40,7 +40,7 @@ export function TurnActionsProvider({ conversationId, children }: { conversation
       if (useSession.getState().conversationId === conversationId) useSession.getState().select(null);
       return true;
     } catch (error) {
-      toast(errorMessage(error));
+      toastFailure(error);
       return false;
     } finally {
       setPosting(false);

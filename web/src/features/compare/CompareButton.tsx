@@ -1,7 +1,7 @@
 import { GitCompareArrows } from "lucide-react";
 import { api, type Schemas } from "../../api";
 import { type Overrides, useCommands, useSession } from "../../session";
-import { Button, errorMessage, toast } from "../../ui";
+import { Button, toastFailure } from "../../ui";
 import styles from "./CompareButton.module.css";
 import { MOST_COLUMNS, newColumn, useComparison } from "./columns";
 
@@ -35,7 +35,7 @@ export function CompareButton({ conversationId, turnId }: Props) {
 
   function toggle() {
     if (comparing) useSession.getState().setComparing(false);
-    else compare({ conversationId, turnId }).catch((error) => toast(errorMessage(error)));
+    else compare({ conversationId, turnId }).catch(toastFailure);
   }
 
   if (turnId && comparing) return null;

@@ -3,14 +3,13 @@ import { create } from "zustand";
 import { ApiError, api, apiUrl, type Page, queryClient, type Schemas } from "../../api";
 import { changeConversation } from "../../live";
 import { useSession } from "../../session";
-import { download, errorMessage, toast } from "../../ui";
+import { download, errorMessage, toast, toastFailure } from "../../ui";
 import { type Filters, since } from "./filters";
 
 export type Entry = Schemas["HistoryEntry"];
 
 const PAGE_SIZE = 30;
 const path = (id: string) => `/conversations/${encodeURIComponent(id)}`;
-const report = (error: unknown) => toast(errorMessage(error));
 
 /** Deleted as far as the user can see. The server is told once Undo has passed. */
 const useDiscarded = create<string[]>(() => []);
@@ -56,7 +55,7 @@ export async function resumeConversation(id: string, turnId?: string): Promise<v
 }
 
 export function renameConversation(id: string, title: string): Promise<void> {
-  return changeConversation(id, { title }).then(refreshHistory, report);
+  return changeConversation(id, { title }).then(refreshHistory, toastFailure);
 }
 
 export function discardConversation(id: string): void {
@@ -96,7 +95,7 @@ export function importConversation(): void {
       useSession.getState().openConversation(id);
       await refreshHistory();
     } catch (error) {
-      report(error);
+      toastFailure(error);
     }
   };
   picker.click();

@@ -3,7 +3,7 @@ import { SlidersHorizontal } from "lucide-react";
 import { api, type Page, type Schemas } from "../../api";
 import type { Step, Turn } from "../../live";
 import { type Overrides, useSession } from "../../session";
-import { Button, errorMessage, remember, toast, useLayout } from "../../ui";
+import { Button, remember, toastFailure, useLayout } from "../../ui";
 
 /** By name, for a turn that was never stored, as in a test report. */
 async function agentOf(turn: Turn): Promise<string> {
@@ -39,7 +39,7 @@ export function OpenInModelModeButton({ step, turn }: { step: Step; turn: Turn }
       if (sheet) session.setInspectorOpen(false);
       await session.ensureConversation();
     },
-    onError: (error) => toast(errorMessage(error)),
+    onError: toastFailure,
   });
   if (step.kind !== "model" || step.request == null) return null;
   return (

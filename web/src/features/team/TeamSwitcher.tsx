@@ -2,11 +2,9 @@ import { useMutation } from "@tanstack/react-query";
 import { ChevronsUpDown, KeyRound, LogOut, Users } from "lucide-react";
 import { useState } from "react";
 import { useCommands, useSession } from "../../session";
-import { Button, Dialog, errorMessage, Field, Input, Menu, MenuItem, MenuSeparator, toast } from "../../ui";
+import { Button, Dialog, Field, Input, Menu, MenuItem, MenuSeparator, toastFailure } from "../../ui";
 import styles from "./Account.module.css";
 import { chooseTeam, type Me, signIn, signOut, type Team, useMe, useTeam } from "./useMe";
-
-const report = (error: unknown) => toast(errorMessage(error));
 
 export function TeamSwitcher() {
   const me = useMe().data;
@@ -16,7 +14,7 @@ export function TeamSwitcher() {
 
 function Switcher({ me, current }: { me: Me; current: Team }) {
   const [adding, setAdding] = useState(false);
-  const switchTo = (team: Team) => team.id !== current.id && chooseTeam(team.id).catch(report);
+  const switchTo = (team: Team) => team.id !== current.id && chooseTeam(team.id).catch(toastFailure);
   const openTeamPage = () => useSession.getState().navigate("team");
   useCommands([
     { label: "Team settings", group: "Team", run: openTeamPage },
@@ -47,7 +45,7 @@ function Switcher({ me, current }: { me: Me; current: Team }) {
         <MenuItem icon={<KeyRound />} onSelect={() => setAdding(true)}>
           Sign in to another team
         </MenuItem>
-        <MenuItem icon={<LogOut />} hint={me.name} onSelect={() => signOut().catch(report)}>
+        <MenuItem icon={<LogOut />} hint={me.name} onSelect={() => signOut().catch(toastFailure)}>
           Sign out
         </MenuItem>
       </Menu>

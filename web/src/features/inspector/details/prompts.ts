@@ -7,7 +7,7 @@ export type Block =
   | { type: "result"; value: unknown; failed: boolean }
   | { type: "other"; label: string; value: unknown };
 export type Message = { role: string; blocks: Block[] };
-export type Tool = { name: string; description: string; definition: unknown };
+type Tool = { name: string; description: string; definition: unknown };
 export type Prompt = { messages: Message[]; tools: Tool[]; parameters: JsonObject };
 
 const SYSTEM_FIELDS = ["system", "instructions", "system_instruction", "systemInstruction"];

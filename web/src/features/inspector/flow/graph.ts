@@ -9,7 +9,7 @@ const MOST_COMPONENTS = 120;
 /** All the steps of one kind and name; for a model, those of one caller. */
 export type Component = { id: string; steps: [Step, ...Step[]] };
 /** `order` holds the place of each such call among all the turn's. */
-export type Call = { id: string; source: string; target: string; order: number[] };
+type Call = { id: string; source: string; target: string; order: number[] };
 export type Graph = { components: Component[]; calls: Call[]; leftOut: number };
 
 export function graphOf(steps: Step[]): Graph {

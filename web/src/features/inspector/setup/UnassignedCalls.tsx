@@ -1,7 +1,7 @@
 import { CircleHelp } from "lucide-react";
 import { useState } from "react";
 import type { Step } from "../../../live";
-import { Button, Dialog, errorMessage, Failure, formatWhen, Notice, Skeleton, toast } from "../../../ui";
+import { Button, Dialog, Failure, formatWhen, Notice, Skeleton, toastFailure } from "../../../ui";
 import { Fold } from "../details/pieces";
 import { figures, Raw } from "../details/StepDetails";
 import { ModelTranscript } from "../details/Transcript";
@@ -14,7 +14,7 @@ export function UnassignedCalls() {
   const clear = useClearUnassigned();
   const [open, setOpen] = useState(false);
   if (calls.length === 0) return null;
-  const outcome = { onSuccess: () => setOpen(false), onError: (error: unknown) => toast(errorMessage(error)) };
+  const outcome = { onSuccess: () => setOpen(false), onError: toastFailure };
   return (
     <>
       <button type="button" className={frame.footRow} onClick={() => setOpen(true)}>

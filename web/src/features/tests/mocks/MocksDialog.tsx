@@ -85,7 +85,7 @@ function Row({ row, names, onChange, onRemove }: RowProps) {
       <Field label="Tool" error={!row.tool.trim() && row.text && "Name the tool."}>
         <Input mono list={names} placeholder="get_weather" {...bound("tool")} />
       </Field>
-      <Field label="Only for arguments" className={styles.when} error={jsonError(row.when, "object")}>
+      <Field label="Only for arguments" error={jsonError(row.when, "object")}>
         <Input mono placeholder='Any, or {"city": "Paris"}' {...bound("when")} />
       </Field>
       <Field label="Answers with">
