@@ -72,18 +72,27 @@ def test(
             _check_writable(path)
         mode: Mode = "record" if record else "replay" if replay else "live"
 
-        # Not the report itself: asyncio.run spells out the repr of its result, twice.
+        # Not the report itself: asyncio spells out the repr of its result, twice.
         async def run_and_keep() -> int:
             report = await _run(workspace, cases, agent, mode, jobs, repeat)
             _keep(workspace, report, junit, html)
             return 0 if report.passed else 1
 
         try:
-            return asyncio.run(run_and_keep())
+            with asyncio.Runner(loop_factory=_new_loop) as runner:
+                return runner.run(run_and_keep())
         except asyncio.CancelledError:
             return 143
     finally:
         workspace.close()
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    if sys.platform == "win32":
+        return asyncio.new_event_loop()
+    import uvloop
+
+    return uvloop.new_event_loop()
 
 
 def _workspace_of(first_test: Path) -> Workspace:

@@ -95,7 +95,13 @@ def clean(value: Json, depth: int = 2 * DEFAULT_DEPTH) -> Json:
     if depth == 0:
         return "[nested too deeply]"
     if isinstance(value, dict):
-        return {clean_text(str(key)): clean(item, depth - 1) for key, item in value.items()}
+        # Every event comes through here, and nearly all keys and values are plain text.
+        return {
+            (key if type(key) is str and key.isascii() else clean_text(str(key))): (
+                item if item is None or (type(item) is str and item.isascii()) else clean(item, depth - 1)
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
         return [clean(item, depth - 1) for item in value]
     return clean_text(str(value))

@@ -26,7 +26,7 @@ class Conversation:
         self,
         message: NewMessage,
         on_event: Callable[[Event], None] = lambda _: None,
-        on_wire: Callable[[WireRecord], None] = lambda _: None,
+        on_wire: Callable[[WireRecord], None] | None = None,
     ) -> TurnRun:
         """For callers that need the turn before it runs. Pass the result to `finish`."""
         parent_id = self.turns[-1].id if self.turns else None

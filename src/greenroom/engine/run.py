@@ -31,6 +31,10 @@ from greenroom.protocols.transport import Transport
 _CLEAN_UP_S = 2
 
 
+def _ignore(_: object) -> None:
+    pass
+
+
 class TurnRun:
     """Listeners get only what has been through the redactor."""
 
@@ -38,8 +42,8 @@ class TurnRun:
         self,
         plan: Plan,
         services: Services,
-        on_event: Callable[[Event], None] = lambda _: None,
-        on_wire: Callable[[WireRecord], None] = lambda _: None,
+        on_event: Callable[[Event], None] = _ignore,
+        on_wire: Callable[[WireRecord], None] | None = None,
     ) -> None:
         self.plan = plan
         self.fold = Fold(plan.turn)
@@ -47,8 +51,8 @@ class TurnRun:
         self._on_event = on_event
         self._limits = plan.target.agent.limits
         self._secrets = Redactor.for_target(plan.target)
-        self._redactor = StreamRedactor(self._secrets, self._record, on_wire)
-        self._outlet = Outlet(self._limits, self._redactor.event, self._redactor.wire)
+        self._redactor = StreamRedactor(self._secrets, self._record, on_wire or _ignore)
+        self._outlet = Outlet(self._limits, self._redactor.event, self._redactor.wire if on_wire else _ignore)
         self._reply = Reply(self._outlet, {call.call_id: call for call in open_calls(plan.parent)})
         self._rounds: Rounds | None = None
         self._stop: asyncio.Future[TurnError | None] = asyncio.get_running_loop().create_future()

@@ -1,11 +1,9 @@
 """Connections and transactions. Queries are plain functions of a connection, run off the event loop."""
 
-import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -13,13 +11,13 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_
 
 from greenroom.core.errors import InputError, StorageError
 from greenroom.store import schema
+from greenroom.store.threads import Threads
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _READERS = 4
 _BUSY_TIMEOUT_S = 15
-_BRIEF_WAIT_S = 0.005
 # Without these, a database that vanishes without a word, as in a failover, holds a query for a quarter of an hour.
 _POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
 
@@ -30,10 +28,9 @@ class Database:
         self.is_sqlite = isinstance(location, Path)
         self.name = str(location) if isinstance(location, Path) else "the PostgreSQL database"
         self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
-        self._readers = ThreadPoolExecutor(_READERS, "read")
+        self._readers = Threads(_READERS, "read", brief=self.is_sqlite)
         # SQLite has one writer at a time, and a queue is fairer than its busy loop.
-        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else _READERS, "write")
-        self._slow_writes = 0
+        self._writers = Threads(1 if self.is_sqlite else _READERS, "write", brief=self.is_sqlite)
         try:
             schema.bring_up_to_date(self)
             if self.is_sqlite:
@@ -74,31 +71,18 @@ class Database:
             with self.reading() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await asyncio.get_running_loop().run_in_executor(self._readers, run)
+        return await self._readers.run(run)
 
     async def write(self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def run() -> T:
             with self.writing() as connection:
                 return query(connection, *args, **kwargs)
 
-        work = self._writers.submit(run)
-        if self.is_sqlite and not self._slow_writes:
-            # Most writes take a millisecond alone, and many when each statement must win the interpreter back from
-            # a busy event loop. So the loop stands still for a moment; a write that takes longer goes on beside it.
-            with suppress(TimeoutError):
-                work.exception(_BRIEF_WAIT_S)
-        if work.done():
-            await asyncio.sleep(0)  # so that a run of writes starves no one
-            return work.result()
-        self._slow_writes += 1
-        try:
-            return await asyncio.wrap_future(work)
-        finally:
-            self._slow_writes -= 1
+        return await self._writers.run(run)
 
     def close(self) -> None:
-        self._readers.shutdown()
-        self._writers.shutdown()
+        self._readers.close()
+        self._writers.close()
         self.engine.dispose()
 
     @contextmanager

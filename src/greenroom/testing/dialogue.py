@@ -18,7 +18,16 @@ from greenroom.testing import checks, judge
 from greenroom.testing.patterns import UncheckableError
 from greenroom.testing.results import Check
 from greenroom.testing.stage import Observer, Stage
-from greenroom.testing.steps import CallAnswer, ExpectJudge, InlineFile, SendAnswer, Sending, SendUserMessage, Step
+from greenroom.testing.steps import (
+    CallAnswer,
+    ExpectJudge,
+    ExpectText,
+    InlineFile,
+    SendAnswer,
+    Sending,
+    SendUserMessage,
+    Step,
+)
 from greenroom.testing.traced_calls import with_traced_calls
 
 
@@ -62,6 +71,8 @@ class Dialogue:
             return Check(status="error", message=str(error))
 
     async def expect(self, step: Step) -> Check:
+        if isinstance(step, ExpectText) and not step.matches:
+            return self.check(step)
         if not isinstance(step, ExpectJudge):
             # A pattern may take seconds, and other turns must stream on meanwhile.
             return await asyncio.to_thread(self.check, step)

@@ -3,7 +3,7 @@
 import base64
 from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from greenroom.core.tools import Mocks
 from greenroom.core.values import Json, JsonObject, Setting
@@ -25,6 +25,9 @@ Ceiling = Annotated[float | None, Field(ge=0)]
 
 
 class Step(Setting):
+    # A run builds the validators of only those kinds that its tests use.
+    model_config = ConfigDict(defer_build=True)
+
     kind: ClassVar[str]
     #: The field that a bare value stands for, as in `send_user_message: Hello`.
     shorthand: ClassVar[str | None] = None
