@@ -5,9 +5,11 @@ from pathlib import Path
 
 from pydantic import Field
 
+from greenroom.core import jsontext
 from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError
 from greenroom.core.limits import Limits
+from greenroom.core.paths import pick
 from greenroom.core.validation import suggestion
 from greenroom.core.values import Setting
 from greenroom.project import textfile
@@ -47,7 +49,12 @@ class Config(Setting):
 def parse_config(text: str, name: str, check_agent: AgentCheck) -> Config:
     from greenroom.project import yamlfile
 
-    document = yamlfile.parse(text, name)
+    document = yamlfile.parse(text, name, jsontext.DEEPEST)
+    # The file itself says how deep it may be.
+    depth = next(iter(pick(document.data, "limits.nesting_depth")), None)
+    depth = depth if type(depth) is int and depth > 0 else jsontext.DEFAULT_DEPTH
+    if max(map(len, document.lines), default=0) >= depth:
+        yamlfile.parse(text, name, depth)
     version = document.data.get("version", FORMAT_VERSION) if isinstance(document.data, dict) else FORMAT_VERSION
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise document.error(("version",), f"version {version} is newer than this Greenroom reads. Upgrade Greenroom.")

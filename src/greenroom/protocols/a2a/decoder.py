@@ -36,7 +36,7 @@ class TaskDecoder:
         self._is_resumed = resumed_task is not None
         self._old_artifacts = set(old_artifacts)
         self._artifacts = set(old_artifacts)
-        self._seen: set[str] = set()
+        self._seen: set[int] = set()
         self._has_event_usage = False
         self._cause = ""
         self._state = ""
@@ -68,7 +68,7 @@ class TaskDecoder:
             self._usage(result)
             key = nested.identifier(result.get("messageId")) or short_id()
             content = self._content(result, key)
-            self._text.answer(key, content.text, append=content.text != self._reply.received("text", key))
+            self._text.answer(key, content.text, append=not self._reply.has_said("text", content.text, key))
 
     def finish(self) -> None:
         self._text.finish()
@@ -100,7 +100,9 @@ class TaskDecoder:
 
     def _artifact(self, artifact: JsonObject, *, append: bool) -> None:
         artifact_id = nested.identifier(artifact.get("artifactId") or artifact.get("index") or 0)
-        self._artifacts.add(artifact_id)
+        if artifact_id not in self._artifacts:
+            self._reply.hold(artifact_id)
+            self._artifacts.add(artifact_id)
         key, content = f"artifact {artifact_id}", content_of(artifact)
         if append:
             self._reply.reasoning(content.reasoning, key)
@@ -137,14 +139,14 @@ class TaskDecoder:
 
     def _is_new(self, message: JsonObject, *, is_snapshot: bool) -> bool:
         """A snapshot repeats what the stream, or the poll before it, has brought."""
-        identity = nested.identifier(message.get("messageId")) or jsontext.dumps(message)
+        identity = hash(nested.identifier(message.get("messageId")) or jsontext.dumps(message))
         is_new = not (is_snapshot and identity in self._seen)
         self._seen.add(identity)
         return is_new
 
     def _progress(self, message: JsonObject) -> None:
         content = content_of(message)
-        if content.reasoning != self._reply.received("reasoning", "status"):
+        if not self._reply.has_said("reasoning", content.reasoning, "status"):
             self._reply.reasoning(content.reasoning, "status")
         self._text.progress(content.text, nested.identifier(message.get("messageId")))
         for value in content.data:
@@ -153,7 +155,7 @@ class TaskDecoder:
 
     def _content(self, message: JsonObject, key: str) -> Content:
         content = content_of(message)
-        if content.reasoning not in self._reply.received("reasoning", "status"):
+        if content.reasoning and content.reasoning not in self._reply.received("reasoning", "status"):
             self._reply.reasoning(content.reasoning, key)
         self._text.data(key, content.data)
         self._effects.write(message)

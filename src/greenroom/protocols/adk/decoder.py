@@ -35,7 +35,7 @@ class EventDecoder:
     def __init__(self, reply: Reply, state: Json = None) -> None:
         #: File names and versions, for the adapter to fetch.
         self.artifacts: JsonObject = {}
-        self.state = nested.object_at(state)
+        self.state = dict(nested.object_at(state))
         self._reply = reply
         self._root = reply.current_step
         self._steps = LateSteps(reply)
@@ -165,8 +165,8 @@ class EventDecoder:
 
     def _result(self, result: JsonObject, actions: JsonObject) -> None:
         name, response = loose.string(result.get("name")), result.get("response")
-        oldest = next((call_id for call_id, called in self._unanswered.items() if called == name), None)
-        call_id = nested.identifier(result.get("id")) or oldest or short_id()
+        same_name = (call_id for call_id, called in self._unanswered.items() if called == name)
+        call_id = nested.identifier(result.get("id")) or next(same_name, None) or short_id()
         # A call that waits for the user gets a placeholder for a result.
         waiting = {
             *nested.object_at(actions, "requestedToolConfirmations"),
@@ -179,7 +179,7 @@ class EventDecoder:
     def _actions(self, actions: JsonObject, author: _Author) -> None:
         self.artifacts.update(nested.object_at(actions, "artifactDelta"))
         if changes := nested.object_at(actions, "stateDelta"):
-            self.state = {**self.state, **changes}
+            self.state.update(changes)
             author.changes.update(changes)
             self._reply.state(self.state)
             self._reply.update_step(author.step_id, state=author.changes)

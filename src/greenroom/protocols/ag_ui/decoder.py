@@ -1,6 +1,7 @@
 """AG-UI events in, a reply out."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from greenroom.core import jsontext
 from greenroom.core.errors import TurnError
@@ -10,6 +11,7 @@ from greenroom.core.turn import Pending, Usage
 from greenroom.core.values import Json, JsonObject, short_id
 from greenroom.protocols import loose, nested
 from greenroom.protocols.ag_ui.messages import Messages
+from greenroom.protocols.ag_ui.state import patched
 from greenroom.protocols.answers import is_yes_or_no
 from greenroom.protocols.json_frames import agent_failure, note_unreadable
 from greenroom.protocols.steps import state_changes
@@ -19,6 +21,7 @@ _PROSE: dict[str, ProseKind] = {
     "REASONING_MESSAGE": "reasoning",
     "THINKING_TEXT_MESSAGE": "reasoning",
 }
+_MOST_STATE_STEPS = 100
 
 
 @dataclass
@@ -47,6 +50,8 @@ class RunDecoder:
         self._reply = reply
         self._messages = Messages(reply, loose.objects(sent.get("messages")))
         self._state: Json = sent.get("state")
+        self._state_steps = 0
+        self._later_changes: _Step | None = None
         self._root = _Speaker(reply.current_step)
         self._speakers: dict[str, _Speaker] = {}
 
@@ -123,19 +128,20 @@ class RunDecoder:
     def _set_state(self, state: Json, speaker: _Speaker) -> None:
         before, self._state = self._state, state
         self._reply.state(state)
-        if speaker.steps:
-            step = speaker.steps[-1]
-            self._reply.update_step(step.id, state=state_changes(step.state_before, state))
+        if step := speaker.steps[-1] if speaker.steps else self._later_changes:
+            self._reply.update_step(step.id, state=partial(state_changes, step.state_before, state))
         elif (changes := state_changes(before, state)) is not None:
-            self._reply.end_step(self._reply.start_step("other", "state", state=changes))
+            step_id = self._reply.start_step("other", "state", state=changes)
+            self._reply.end_step(step_id)
+            self._state_steps += 1
+            # A step shows each changed key whole, so a list that grows with every token shares one in the end.
+            if self._state_steps == _MOST_STATE_STEPS:
+                self._later_changes = _Step(step_id, "state", before)
 
     def _patch_state(self, patch: Json, speaker: _Speaker) -> None:
-        import jsonpatch
-        import jsonpointer
-
         try:
-            state = jsonpatch.apply_patch(self._state, loose.objects(patch))
-        except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError, LookupError) as error:
+            state = patched(self._state, loose.objects(patch))
+        except ValueError as error:
             self._reply.log(f"A change of state could not be applied: {error}", "warning")
         else:
             self._set_state(state, speaker)

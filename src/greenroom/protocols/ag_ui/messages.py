@@ -98,6 +98,7 @@ class Messages:
         given = nested.identifier(event.get("messageId"))
         message_id = self._latest[kind] = given or self._latest.get(kind, "")
         if (kind, message_id) not in self._messages:
+            self._reply.hold(message_id)
             own = event.get("role") not in ("user", "system", "developer", "tool")
             named = given and not loose.string(event.get("type")).startswith("THINKING")
             self._messages[kind, message_id] = _Message(

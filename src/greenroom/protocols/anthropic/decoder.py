@@ -16,7 +16,7 @@ class _Block:
     opening: JsonObject
     key: str
     pieces: list[str] = field(default_factory=list)
-    signature: str = ""
+    signature: list[str] = field(default_factory=list)
 
     @property
     def kind(self) -> str:
@@ -35,7 +35,7 @@ class _Block:
         if self.is_call:
             return {**self.opening, "input": jsontext.parse_or_text(text)} if text else self.opening
         if self.kind == "thinking":
-            return {**self.opening, "thinking": text, "signature": self.signature}
+            return {**self.opening, "thinking": text, "signature": "".join(self.signature)}
         return {**self.opening, "text": text} if self.kind == "text" else self.opening
 
 
@@ -109,8 +109,9 @@ class MessagesDecoder:
                 self._reply.log("The model refused to go on.", "warning")
 
     def _start(self, opening: JsonObject) -> _Block:
+        self._reply.hold(opening)
         previous = self._blocks[-1] if self._blocks else None
-        block = _Block(opening, string(opening.get("id")) or short_id(), signature=string(opening.get("signature")))
+        block = _Block(opening, string(opening.get("id")) or short_id(), signature=[string(opening.get("signature"))])
         self._blocks.append(block)
         # A citation splits one sentence into several blocks.
         if previous and previous.kind == block.kind == "text" and (previous.is_cited or block.is_cited):
@@ -138,7 +139,9 @@ class MessagesDecoder:
         if index not in self._by_index and field_name in ("text", "thinking"):
             self._by_index[index] = self._start({"type": field_name})
         if block := self._by_index.get(index):
-            block.signature += string(delta.get("signature"))
+            if signature := string(delta.get("signature")):
+                self._reply.hold(signature)
+                block.signature.append(signature)
             self._write(block, string(delta.get(field_name or "")))
 
     def _write(self, block: _Block, piece: str) -> None:
@@ -151,9 +154,11 @@ class MessagesDecoder:
             self._reply.reasoning(piece, block.key)
         elif block.kind == "text":
             self._reply.text(piece, block.key)
+        else:
+            self._reply.hold(piece)
 
     def _stop(self, block: _Block) -> None:
         if block.is_call and not block.pieces:
             self._reply.tool_call(block.key, arguments=block.opening.get("input") or {})
-        if block.signature:
-            self._reply.annotate("reasoning", {"type": "thinking", "signature": block.signature}, block.key)
+        if signature := "".join(block.signature):
+            self._reply.annotate("reasoning", {"type": "thinking", "signature": signature}, block.key)

@@ -1,3 +1,4 @@
+import json
 import re
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
@@ -87,9 +88,11 @@ class CloudflareAdapter(Adapter):
         for answer in request.answers:
             if answer.approved is False and answer.call_id:
                 reply.tool_result(answer.call_id, error=REFUSED)  # no chunk reports a refusal
-        await self._exchange(instance, frames, decoder)
+        # The largest frame is the agent's list of messages, once this turn is in it.
+        most_bytes = None if history is None else self.agent.limits.frame_bytes + len(json.dumps([history, frames]))
+        await self._exchange(instance, frames, decoder, most_bytes)
         while not decoder.done:
-            await self._exchange(instance, decoder.rejoin(), decoder)
+            await self._exchange(instance, decoder.rejoin(), decoder, most_bytes)
         if continues and not decoder.chunks.understood:
             await self._catch_up(instance, history or [], request, decoder)
         decoder.chunks.finish()
@@ -148,11 +151,11 @@ class CloudflareAdapter(Adapter):
         secure = "s" if address.scheme in ("https", "wss") else ""
         return urlunsplit(address._replace(scheme=scheme + secure, path=path))
 
-    def _connect(self, instance: str) -> AbstractAsyncContextManager["Socket"]:
+    def _connect(self, instance: str, most_bytes: int | None = None) -> AbstractAsyncContextManager["Socket"]:
         return self.transport.websocket(
             self._address(instance, "ws"),
             subprotocols=self.options(CloudflareOptions).subprotocols,
-            max_bytes=held.history_bytes(self.agent.limits),
+            max_bytes=most_bytes or held.history_bytes(self.agent.limits),
         )
 
     async def _stored(self, instance: str) -> list[JsonObject] | None:
@@ -172,9 +175,11 @@ class CloudflareAdapter(Adapter):
             raise
         return loose.objects(messages) if isinstance(messages, list) else None
 
-    async def _exchange(self, instance: str, frames: list[JsonObject], decoder: FrameDecoder) -> None:
+    async def _exchange(
+        self, instance: str, frames: list[JsonObject], decoder: FrameDecoder, most_bytes: int | None
+    ) -> None:
         """Until the turn is done or the socket closes, which does not end the turn."""
-        async with self._connect(instance) as socket:
+        async with self._connect(instance, most_bytes) as socket:
 
             async def cancel() -> None:
                 # A continuation can be cancelled only once the agent has named it.

@@ -5,6 +5,7 @@ from greenroom.core.reply import Reply
 from greenroom.core.values import Json, JsonObject
 from greenroom.protocols import loose, nested
 from greenroom.protocols.adapter import cut_short
+from greenroom.protocols.framing import Lines
 from greenroom.protocols.json_frames import read_frame
 from greenroom.protocols.steps import state_changes
 from greenroom.protocols.vercel import data_stream
@@ -25,7 +26,7 @@ class FrameDecoder:
         self._last_seq = -1
         self._rejoined_at: int | None = None
         self._error: TurnError | None = None
-        self._unended_line = ""
+        self._lines = Lines()
 
     def feed(self, text: str) -> list[JsonObject]:
         frame = loose.as_object(read_frame(text))
@@ -81,9 +82,10 @@ class FrameDecoder:
 
     def _body(self, body: str) -> None:
         chunks: list[Json]
-        if self._unended_line or data_stream.LINE_START.match(body):
+        if self._lines.held or data_stream.LINE_START.match(body):
             # With AI SDK 4 a frame is a piece of the data stream.
-            *lines, self._unended_line = (self._unended_line + body).split("\n")
+            if not (lines := self._lines.feed(body.encode(errors="replace"))):
+                self._reply.hold(body)
             chunks = [chunk for line in lines for chunk in data_stream.chunks_of(line)]
         else:
             chunks = [read_frame(body)]

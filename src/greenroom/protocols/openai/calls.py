@@ -26,6 +26,10 @@ class _Call:
     def is_whole(self) -> bool:
         return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and jsontext.is_json(self.arguments)
 
+    def is_repeated_by(self, piece: str) -> bool:
+        # The count comes first, so that a long list of objects is not parsed again for each.
+        return piece.startswith("{") and len(self.pieces) <= len(piece) and piece == self.arguments and self.is_whole
+
     def is_followed_by(self, name: str) -> bool:
         """Another name after arguments starts another call; before them, it is more of this one's name."""
         return bool(name and self.name) and name != self.name and self.has_arguments
@@ -54,6 +58,9 @@ class CallFragments:
         call.has_arguments = call.has_arguments or arguments is not None
         if arguments is not None and arguments != "":
             self._add_arguments(call, jsontext.as_text(arguments), replace=not isinstance(arguments, str))
+
+    def __bool__(self) -> bool:
+        return bool(self._calls)
 
     def as_sent(self) -> list[JsonObject]:
         return [
@@ -87,7 +94,7 @@ class CallFragments:
     def _add_arguments(self, call: _Call, piece: str, *, replace: bool) -> None:
         # Some open with "{}" before the real fragments, and some repeat the whole at the end.
         opened_empty = call.pieces == ["{}"] and piece.startswith("{")
-        if replace or opened_empty or (piece.startswith("{") and call.is_whole and piece == call.arguments):
+        if replace or opened_empty or call.is_repeated_by(piece):
             call.pieces = [piece]
             self._reply.tool_call(call.id, arguments=piece)
         else:

@@ -28,11 +28,10 @@ class ChatDecoder:
         if choice.get("delta") or not choice.get("message"):
             self._message(as_object(choice.get("delta")), whole=False)
             self._reply.text(string(choice.get("text")))
-        elif not self._calls.as_sent():
+        elif not self._calls:
             message = as_object(choice["message"])
-            self._message(
-                {"tool_calls": message.get("tool_calls")} if self._reply.received("text") else message, whole=True
-            )
+            is_first = self._reply.has_said("text", "")
+            self._message(message if is_first else {"tool_calls": message.get("tool_calls")}, whole=True)
         self._end(frame, choice)
 
     def whole(self, body: Json) -> None:
@@ -105,6 +104,7 @@ class ChatDecoder:
             self._reasoning_to_return["reasoning_content"] = True  # stands for the part's text
         for name in ("reasoning_details", "thinking_blocks"):
             if blocks := objects(message.get(name)):
+                self._reply.hold(blocks)
                 self._reasoning_to_return.setdefault(name, []).extend(blocks)
 
     def _content(self, content: Json) -> None:
@@ -137,5 +137,5 @@ class ChatDecoder:
             self._reply.truncated()
         if reason == "content_filter":
             self._reply.log("The provider's content filter ended this reply.", "warning")
-        if self._reasoning_to_return and self._calls.as_sent():
+        if self._reasoning_to_return and self._calls:
             self._reply.annotate("reasoning", self._reasoning_to_return)

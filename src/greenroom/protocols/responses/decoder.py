@@ -1,5 +1,6 @@
 """Reads a Responses reply. Its `done` and `completed` events restate the deltas, and some servers send only those."""
 
+from collections import OrderedDict, defaultdict
 from dataclasses import dataclass, field
 
 from greenroom.core.reply import Reply
@@ -22,7 +23,7 @@ _ARGUMENTS = ("function_call_arguments", "custom_tool_call_input", "mcp_call_arg
 _CLIENT_CALLS = ("function_call", "custom_tool_call")
 
 
-@dataclass
+@dataclass(eq=False)
 class _Item:
     type: str
     key: str = field(default_factory=short_id)
@@ -86,6 +87,7 @@ class ResponsesDecoder:
         if item is None and not names:
             item = next((each for each in reversed(self._items) if each.type == item_type and not each.done), None)
         if item is None:
+            self._reply.hold([item_type, item_id])
             self._items.append(item := _Item(item_type))
         self._known |= dict.fromkeys(names, item)
         return item
@@ -108,6 +110,7 @@ class ResponsesDecoder:
             self._reply.tool_call(item.call_id, string(frame.get("name")), frame.get("arguments", frame.get("input")))
 
     def _item(self, sent: JsonObject, index: Json, *, done: bool) -> None:
+        self._reply.hold(sent)
         item = self._find(_type_of(sent), sent.get("id") or sent.get("call_id"), index, restated=done)
         self._take(item, sent, done=done)
 
@@ -166,12 +169,14 @@ class ResponsesDecoder:
     def _end(self, response: JsonObject) -> None:
         self.finished, self.closed, self._response = True, True, response
         # The final list may have ids of its own, so it is matched by order within each type.
-        streamed = list(self._items)
+        unmatched: dict[str, OrderedDict[_Item, None]] = defaultdict(OrderedDict)
+        for streamed in self._items:
+            unmatched[streamed.type][streamed] = None
         for sent in objects(response.get("output")):
-            candidates = [item for item in streamed if item.type == _type_of(sent)]
+            candidates = unmatched[_type_of(sent)]
             item = self._known.get((_type_of(sent), string(sent.get("id")))) or next(iter(candidates), None)
-            if item in streamed:
-                streamed.remove(item)
+            if item:
+                candidates.pop(item, None)
             self._take(item or _Item(_type_of(sent)), sent, done=True)
         self._reply.model(string(response.get("model")))
         usage = as_object(response.get("usage"))

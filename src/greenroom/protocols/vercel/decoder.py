@@ -110,6 +110,7 @@ class ChunkDecoder:
     def _prose(self, kind: ProseKind, phase: str, chunk: JsonObject) -> None:
         name = (kind, nested.identifier(chunk.get("id")))
         if name not in self._open:
+            self._reply.hold(name[1])
             self._open[name] = _Block(kind, native=nested.present(message=self._message_id))
             self._step_blocks.append(self._open[name])
         block = self._open[name]

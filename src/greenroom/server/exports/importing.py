@@ -25,7 +25,8 @@ from greenroom.store import attachments, imports
 from greenroom.store.conversations import ConversationRecord
 
 _ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
-_DEEPEST = 180
+#: An export wraps what an agent sent in levels of its own.
+_OWN_LEVELS = 30
 # The rest of a file's record is worked out again from its bytes.
 _FILE_STATE = {"status", "error", "error_kind", "used_ocr", "text", "in_context", "set_aside", "created_at"}
 _DAMAGED = "The export is damaged"
@@ -65,7 +66,9 @@ async def import_archive(context: Context, scope: Scope, data: bytes, agent_id: 
 
 def _parse(data: bytes) -> Archive:
     try:
-        value = jsontext.loads(textfile.decode(data), _DEEPEST)
+        value = jsontext.loads(textfile.decode(data), jsontext.DEEPEST + _OWN_LEVELS)
+    except jsontext.TooDeepError:
+        raise InputError(f"{_DAMAGED}: it is deeper than limits.nesting_depth can be. Export it again.") from None
     except ValueError as error:
         raise InputError(f"The file is not whole JSON ({error}). Export the conversation as JSON again.") from None
     if not isinstance(value, dict) or value.get("format") != FORMAT:
