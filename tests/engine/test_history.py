@@ -5,7 +5,9 @@ import asyncio
 import pytest
 
 from greenroom.core.errors import InputError
+from greenroom.core.parts import ToolCallPart
 from tests.support.fake_agent import HANG, Play, calls, delta, says, whole
+from tests.support.replies import written
 
 
 def contents(request):
@@ -26,6 +28,28 @@ async def test_stop_before_the_first_byte_hangs_up_and_leaves_no_empty_message(f
     assert await asyncio.to_thread(agent.hung_up.wait, 10)
     await conversation.say("Two")
     assert contents(agent.posts[1]) == ["One", "Two"]
+
+
+async def test_a_model_may_use_the_id_of_an_unanswered_call_for_a_new_one(fake_agent, chat):
+    agent = fake_agent(calls(("get_weather", {"city": "Paris"})), calls(("get_time", {"city": "Rome"})), says("Noon"))
+    conversation = chat(agent.url, protocol="openai")
+    await conversation.say("Weather?")
+
+    turn = await conversation.say("Time?", mocks={"get_time": {"result": 12}})
+
+    assert [(call.name, call.arguments, call.result) for call in turn.tool_calls] == [
+        ("get_time", {"city": "Rome"}, 12)
+    ]
+    assert [part.continued for part in turn.parts if part.kind == "tool_call"] == [False]
+
+
+def test_arguments_streamed_again_after_a_pause_are_not_doubled():
+    with written({"c1": ToolCallPart(id="p", call_id="c1", name="delete", text='{"path": "a"}')}) as result:
+        result.reply.tool_call("c1")
+        result.reply.tool_arguments("c1", '{"path": ')
+        result.reply.tool_arguments("c1", '"a"}')
+
+    assert [(call.arguments, call.malformed) for call in result.turn.tool_calls] == [({"path": "a"}, False)]
 
 
 async def test_the_next_message_first_closes_an_unanswered_call(fake_agent, chat):

@@ -11,10 +11,10 @@ from greenroom.core.turn import Turn, TurnInput
 
 
 @contextmanager
-def written():
+def written(open_calls=None):
     """Write to `.reply` inside the block, and read `.turn` after it."""
     fold = Fold(Turn(id="t", conversation_id="c", input=TurnInput(), trace_id="0", started_at=""))
-    result = SimpleNamespace(reply=Reply(Outlet(Limits(), fold.apply, lambda _: None)))
+    result = SimpleNamespace(reply=Reply(Outlet(Limits(), fold.apply, lambda _: None), open_calls))
     yield result
     result.reply.end_request()
     result.turn = fold.turn()

@@ -80,7 +80,7 @@ class Rounds:
 
     async def _send(self, request: Request) -> None:
         check_length(request.messages, self._limits)
-        self._reply.begin_request()
+        self._reply.begin_request(to_model=self._abilities.is_model)
         with advice_for_provider(self._plan.target), frames_no_deeper_than(self._limits.nesting_depth):
             await self._adapter.run(request, self._reply)
         self._reply.end_request()

@@ -83,8 +83,16 @@ def should_go_on(connection: Connection, run_id: str) -> bool:
 
 
 def end(connection: Connection, run_id: str, status: RunStatus, duration_ms: float | None = None) -> None:
-    ended = {"status": status, "duration_ms": duration_ms, "work": None}
+    """A run that was cut short keeps the paths that it was asked for, so that it can be asked again."""
+    paths = [] if status == "completed" else asked_paths(connection, run_id)
+    ended = {"status": status, "duration_ms": duration_ms, "work": {"paths": paths} if paths else None}
     connection.execute(update(test_runs).where(test_runs.c.id == run_id, _RUNNING).values(ended))
+
+
+def asked_paths(connection: Connection, run_id: str) -> list[str]:
+    """Empty for a run that reached its end, whose results have them."""
+    work = connection.scalar(select(test_runs.c.work).filter_by(id=run_id)) or {}
+    return work.get("paths") or [path for path, _ in work.get("tests", ())]
 
 
 def owners(connection: Connection) -> list[tuple[str, str]]:

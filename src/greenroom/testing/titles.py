@@ -19,6 +19,8 @@ def _title(step: steps.Step) -> str:
         return f"{text[: 2 * _LONGEST]} [{files}]" if files else text[: 2 * _LONGEST]
     if isinstance(step, steps.ExpectToolCall):
         return call_text(step.name, step.arguments)
+    if isinstance(step, steps.ExpectToolOrder):
+        return ", ".join(step.names)
     fields: dict[str, Json] = step.model_dump(exclude_unset=True, by_alias=True)
     if len(fields) == 1 and (name := next(iter(fields))) in ("text", "rubric", "name"):
         return str(fields[name])

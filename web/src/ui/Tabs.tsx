@@ -29,7 +29,8 @@ export function Tabs<T extends string>({
   return (
     <RadixTabs.Root value={value} onValueChange={(next) => onChange(next as T)} className={cx(styles.tabs, className)}>
       <div className={cx(styles.row, tall && styles.tall)}>
-        <RadixTabs.List aria-label={label} className={styles.list}>
+        {/* After a click on a tab, the next Tab key stops on the list itself, whose ring Radix would hide. */}
+        <RadixTabs.List aria-label={label} className={styles.list} style={{ outline: undefined }}>
           {tabs.map((tab) => (
             <RadixTabs.Trigger key={tab.value} value={tab.value} className={styles.tab}>
               {tab.label}

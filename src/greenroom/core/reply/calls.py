@@ -26,6 +26,8 @@ class _Call:
     result_bytes: int = 0
     answered: bool = False
     settled: bool = False
+    #: Its arguments so far are those that an earlier turn received.
+    inherited: bool = False
 
 
 class Calls:
@@ -54,6 +56,8 @@ class Calls:
 
     def append(self, call_id: str, piece: str) -> None:
         call = self._call(call_id)
+        if call.inherited:
+            self._drop_arguments(call)
         piece, call.half_pair = call.half_pair + piece, ""
         if "\ud800" <= piece[-1:] <= "\udbff":
             piece, call.half_pair = piece[:-1], piece[-1]
@@ -97,6 +101,9 @@ class Calls:
         """Some servers number their calls afresh in each request, so an answered id may come again as a new call."""
         self._calls = {call_id: call for call_id, call in self._calls.items() if not call.answered}
 
+    def forget_earlier(self) -> None:
+        self._earlier.clear()
+
     def step_ids(self) -> set[str]:
         return {call.step_id for call in self._calls.values()}
 
@@ -114,6 +121,7 @@ class Calls:
         call = self._calls[call_id] = _Call(part_id, step_id, self._outlet.now_ms(), name)
         if earlier:
             self.append(call_id, earlier.text)
+            call.inherited = True
         return call
 
     def _restate(self, call: _Call, arguments: Json) -> None:
@@ -121,12 +129,17 @@ class Calls:
         sent, text = "".join(call.pieces), jsontext.as_text(arguments)
         if text and text != sent and not (sent and jsontext.parse_or_text(sent) == arguments):
             if not text.startswith(sent):
-                self._overhead.add(len(sent))
-                self._outlet.spend(-byte_size(sent))
-                self._outlet.set_part(call.part_id, text="")
+                self._drop_arguments(call)
                 sent = ""
             call.pieces, call.settled = [text], False
             self._outlet.append(call.part_id, text[len(sent) :])
+
+    def _drop_arguments(self, call: _Call) -> None:
+        if sent := "".join(call.pieces):
+            self._overhead.add(len(sent))
+            self._outlet.spend(-byte_size(sent))
+            self._outlet.set_part(call.part_id, text="")
+        call.pieces, call.inherited = [], False
 
     def _settle(self, call: _Call) -> None:
         if call.settled:

@@ -221,7 +221,10 @@ class Reply:
             self._calls.settle_all()
             self._updates.flush_all()
 
-    def begin_request(self) -> None:
+    def begin_request(self, *, to_model: bool = False) -> None:
+        """A model never goes on with a call of an earlier turn, so from it the same id means a new call."""
+        if to_model:
+            self._calls.forget_earlier()
         self._calls.forget_answered()
 
     def end_steps(self, error: str | None) -> None:

@@ -48,6 +48,7 @@ class RunCase(CaseSummary):
 
 class Run(RunRecord):
     cases: list[RunCase] = Field(description="Those that have ended.")
+    paths: list[str] = Field(description="Of its tests. A run that was cut short also lists those it did not reach.")
 
 
 async def on_start(context: Context) -> None:
@@ -182,7 +183,8 @@ def _run(connection: Connection, scope: Scope, run_id: str) -> Run:
         previous = worst(earlier[summary["path"]]) if summary["path"] in earlier else None
         change = None if run.source == "some_steps" else _change(previous, worst(statuses[summary["path"]]))
         cases.append(RunCase(**summary, position=position, previous=previous, change=change))
-    return Run(**dict(run), cases=cases)
+    asked = [] if run.status == "running" else test_runs.asked_paths(connection, run_id)
+    return Run(**dict(run), cases=cases, paths=asked or list(statuses))
 
 
 def _change(before: Outcome | None, now: Outcome) -> Literal["new", "fixed", "broke"] | None:

@@ -7,7 +7,7 @@ export type Attachment = Schemas["Attachment"];
 // Notices bring each change sooner; this is for one that was missed.
 const POLL_WHILE_EXTRACTING_MS = 1500;
 
-export const refresh = () => queryClient.invalidateQueries({ queryKey: ["attachments"] });
+const refresh = () => queryClient.invalidateQueries({ queryKey: ["attachments"] });
 export const previewUrl = (id: string) => apiUrl(`/attachments/${id}/preview`);
 export const contentUrl = (id: string) => apiUrl(`/attachments/${id}/content`);
 

@@ -77,17 +77,16 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
         {isRunning && queue.length > 0 && <p className={styles.muted}>{plural(queue.length, "message")} waiting</p>}
         {latest && conversationId && (
           <>
-            <div className={styles.verdicts}>
-              {isRunning ? (
-                <Button size="sm" icon={<Square />} onClick={stop}>
-                  Stop this column
-                </Button>
-              ) : (
-                number > 1 && <Verdicts exchange={latest} row={row} onClick={onShowDifferences} />
-              )}
-            </div>
             <div className={styles.line}>
-              <Figures exchange={latest} row={row} />
+              <div className={styles.verdicts}>
+                {isRunning ? (
+                  <Button size="sm" icon={<Square />} onClick={stop}>
+                    Stop this column
+                  </Button>
+                ) : (
+                  number > 1 && <Verdicts exchange={latest} row={row} onClick={onShowDifferences} />
+                )}
+              </div>
               <ExportTestButton conversationId={conversationId} />
               <IconButton
                 label="Open in the chat"
@@ -95,6 +94,7 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
                 onClick={() => useSession.getState().openConversation(conversationId)}
               />
             </div>
+            <Figures exchange={latest} row={row} />
           </>
         )}
       </div>

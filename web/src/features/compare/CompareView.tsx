@@ -111,7 +111,7 @@ function Columns({ columns }: { columns: Column[] }) {
       </Bar>
       {view === "differences" && <Differences rows={rows} titles={titles} />}
       {/* Hidden, not removed: each column sends its own messages. */}
-      <div className={styles.columns} hidden={view !== "replies"}>
+      <div className={styles.columns} data-scrolls-sideways hidden={view !== "replies"}>
         {columns.map((column, index) => {
           const latest = exchanges[index]?.at(-1);
           return (

@@ -2,7 +2,7 @@
 import { create } from "zustand";
 import { parseJson, stringifyJson } from "../../api";
 import { type Mode, type Overrides, useSession } from "../../session";
-import { randomId } from "../../ui";
+import { randomId, recall, remember } from "../../ui";
 
 export const MOST_COLUMNS = 4;
 
@@ -20,11 +20,9 @@ export type Column = Setup & {
 /** Either columns that take messages, or branches of one conversation that are only read. */
 type Comparison = { columns: Column[]; branches: { conversationId: string; turnIds: string[] } | null };
 
-const STORAGE_KEY = "greenroom.comparison";
-
 function restored(): Comparison {
   try {
-    const kept = parseJson(sessionStorage.getItem(STORAGE_KEY) ?? "") as Comparison;
+    const kept = parseJson(recall("comparison", "", "tab")) as Comparison;
     // A waiting message may have gone out just before the reload, and must not go twice.
     return { ...kept, columns: kept.columns.map((column) => ({ ...column, queue: [] })) };
   } catch {
@@ -35,10 +33,7 @@ function restored(): Comparison {
 export const useComparison = create<Comparison>(restored);
 
 function keep(): void {
-  try {
-    if (useSession.getState().comparing) sessionStorage.setItem(STORAGE_KEY, stringifyJson(useComparison.getState()));
-    else sessionStorage.removeItem(STORAGE_KEY);
-  } catch {}
+  remember("comparison", useSession.getState().comparing ? stringifyJson(useComparison.getState()) : null, "tab");
 }
 
 const { columns, branches } = useComparison.getState();

@@ -8,7 +8,12 @@ import { ProviderDialog } from "./ProviderDialog";
 import { useDraft } from "./useDraft";
 import { OWN_ADDRESS, type Provider, useDestination, useModels } from "./useProviders";
 
-export type EditorProps = { agent: Agent; overrides: Overrides; onChange: (changes: Overrides) => void };
+export type EditorProps = {
+  agent: Agent;
+  overrides: Overrides;
+  onChange: (changes: Overrides) => void;
+  readOnly?: boolean;
+};
 
 const OTHER = " other";
 
@@ -17,7 +22,13 @@ function offer({ label, key_source, key_variable }: Provider): string {
 }
 
 /** The provider and its model, with whatever keeps them from being used. `children` end the row. */
-export function ModelChoice({ agent, overrides, onChange, children }: EditorProps & { children?: ReactNode }) {
+export function ModelChoice({
+  agent,
+  overrides,
+  onChange,
+  readOnly,
+  children,
+}: EditorProps & { children?: ReactNode }) {
   const destination = useDestination(agent, overrides);
   const { id, provider, providers, settled } = destination;
   const models = useModels(agent, destination);
@@ -40,7 +51,7 @@ export function ModelChoice({ agent, overrides, onChange, children }: EditorProp
   return (
     <>
       <div className={styles.row}>
-        <div className={styles.choice}>
+        <fieldset className={styles.choice} disabled={readOnly}>
           <Select aria-label="Provider" value={id ?? ""} onChange={(event) => choose(event.target.value)}>
             {!id && <option value="">Choose a provider</option>}
             {(destination.mayBeModel || id === OWN_ADDRESS) && <option value={OWN_ADDRESS}>Agent's own address</option>}
@@ -57,7 +68,7 @@ export function ModelChoice({ agent, overrides, onChange, children }: EditorProp
             names={models.data ?? []}
             onChange={(model) => onChange({ model })}
           />
-        </div>
+        </fieldset>
         {children}
       </div>
       {nowhere && <Notice tone="amber">Choose a provider to run the prompt of {agent.name} against.</Notice>}
@@ -65,7 +76,7 @@ export function ModelChoice({ agent, overrides, onChange, children }: EditorProp
         <Notice
           tone="amber"
           action={
-            <Button size="sm" onClick={() => setEditing(true)}>
+            <Button size="sm" disabled={readOnly} onClick={() => setEditing(true)}>
               Set up
             </Button>
           }

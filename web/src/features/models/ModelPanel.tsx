@@ -24,8 +24,8 @@ function Panel({ agent }: { agent: Agent }) {
   const [open, setOpen] = useRemembered("modelPanelOpen", true);
   const save = useChangeAgent();
   const run = useRun(agent, tuning);
-  const isViewer = useRole() === "viewer";
-  const editor = { agent, overrides: tuning.overrides, onChange: tuning.change };
+  const readOnly = useRole() === "viewer" || tuning.readOnly;
+  const editor = { agent, overrides: tuning.overrides, onChange: tuning.change, readOnly };
   const usual = { ...agent, provider: useDestination(agent, {}).id };
   const isEdited = Object.keys(differences(usual, tuning.overrides)).length > 0;
   const error = tuning.error ?? save.error ?? run.error;
@@ -43,7 +43,7 @@ function Panel({ agent }: { agent: Agent }) {
     save.mutate({ id: agent.id, changes }, { onSuccess });
   }
 
-  const keeping = isEdited && (
+  const keeping = isEdited && !readOnly && (
     <div className={styles.keeping}>
       <Button size="sm" variant="ghost" onClick={() => tuning.change(AS_THE_AGENT)}>
         Revert
@@ -55,17 +55,19 @@ function Panel({ agent }: { agent: Agent }) {
   );
   return (
     <section aria-label="Model mode" className={cx(styles.panel, run.label === "Run" && styles.unsent)}>
-      <fieldset className={styles.inside} disabled={tuning.readOnly || isViewer}>
+      <div className={styles.inside}>
         <ModelChoice {...editor}>
           <div className={styles.actions}>
-            {run.label && (
+            {run.label && !readOnly && (
               <Button
                 variant={run.label === "Run" ? "primary" : "secondary"}
                 icon={<Play />}
+                aria-label={run.label}
+                title={run.label}
                 disabled={run.busy}
                 onClick={run.start}
               >
-                {run.label}
+                <span className={cx(run.label !== "Run" && styles.wide)}>{run.label}</span>
               </Button>
             )}
             <IconButton
@@ -79,7 +81,7 @@ function Panel({ agent }: { agent: Agent }) {
         </ModelChoice>
         {error && <Failure error={error} />}
         {open && <PromptTabs {...editor} actions={keeping} />}
-      </fieldset>
+      </div>
     </section>
   );
 }

@@ -1,7 +1,7 @@
 import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { type JsonObject, stringifyJson } from "../../api";
-import { Button, Field, Input, jsonError, Tabs, Textarea } from "../../ui";
+import { Button, cx, Field, Input, jsonError, Tabs, Textarea } from "../../ui";
 import { McpServersEditor } from "../tools";
 import { EarlierMessages } from "./EarlierMessages";
 import type { EditorProps } from "./ModelChoice";
@@ -36,11 +36,11 @@ export function PromptTabs({ actions, ...editor }: EditorProps & { actions?: Rea
   ];
   return (
     <Tabs label="Model settings" value={tab} onChange={setTab} tabs={tabs} actions={actions} className={styles.tabs}>
-      <div className={styles.fields}>
+      <fieldset className={styles.fields} disabled={editor.readOnly} tabIndex={editor.readOnly ? 0 : undefined}>
         {tab === "prompt" && <Prompt {...editor} />}
         {tab === "parameters" && <Parameters {...editor} />}
         {tab === "tools" && <Tools {...editor} />}
-      </div>
+      </fieldset>
     </Tabs>
   );
 }
@@ -104,7 +104,7 @@ function Tools({ agent, overrides, onChange }: EditorProps) {
         hint="A call is answered by its mock, or by a result that you type."
         error={toolsProblem(draft.value)}
       >
-        <Textarea mono rows={1} className={styles.growing} {...draft} />
+        <Textarea mono rows={1} className={cx(styles.growing, styles.definitions)} {...draft} />
       </Field>
       <div>
         <Button size="sm" icon={<Plus />} onClick={() => onChange({ tools: [...tools, { ...NEW_TOOL, name }] })}>

@@ -8,7 +8,7 @@ type Props = { tests: TestListing[]; disabled?: boolean; run: (wanted: NewRun) =
 export function RecordingItems({ tests, disabled, run }: Props) {
   const recordable = tests.filter((test) => test.recordable).map((test) => test.path);
   const recorded = tests.filter((test) => test.recorded).map((test) => test.path);
-  const which = (paths: string[]) => (tests.length > 1 ? ` (${plural(paths.length, "test")})` : "");
+  const which = (paths: string[]) => (tests.length > 1 && paths.length > 0 ? ` (${plural(paths.length, "test")})` : "");
   if (recordable.length === 0) return null;
   return (
     <>

@@ -35,6 +35,8 @@ export function ServerList({ agent }: { agent: Agent }) {
   );
 }
 
+const reveal = (list: HTMLElement | null) => list?.scrollIntoView({ block: "nearest" });
+
 type RowProps = { agent: Agent; name: string; server: Server; onChange: (server: Server | null) => void };
 
 function ServerRow({ agent, name, server, onChange }: RowProps) {
@@ -61,7 +63,7 @@ function ServerRow({ agent, name, server, onChange }: RowProps) {
       />
       {tools.error && <Failure error={tools.error} />}
       {tools.data && (
-        <ul aria-label={`Tools of ${name}`}>
+        <ul ref={reveal} aria-label={`Tools of ${name}`}>
           {tools.data.length === 0 && <li className={styles.muted}>It has no tools.</li>}
           {tools.data.map((tool) => (
             <li key={tool.name}>

@@ -21,6 +21,8 @@ import styles from "./Wire.module.css";
 
 const FRAMES_AT_ONCE = 200;
 const EXCHANGES_AT_ONCE = 100;
+/** The same in every frame, and half of what fits in a row. An opened frame has it. */
+const ENVELOPE = /^\{"jsonrpc":"2\.0",/;
 
 export function Wire({ turn }: { turn: Turn }) {
   const wire = useWire(turn);
@@ -125,7 +127,7 @@ function FrameRow({ frame, since }: { frame: Exchange["frames"][number]; since: 
     <li>
       <button type="button" aria-expanded={open} className={styles.frame} onClick={() => setOpen(!open)}>
         <Arrow size={12} role="img" aria-label={frame.direction} />
-        <code>{frame.data.slice(0, 300)}</code>
+        <code>{frame.data.slice(0, 300).replace(ENVELOPE, "{")}</code>
         <span className={styles.time}>{formatDuration(frame.at_ms - since)}</span>
       </button>
       {open && (

@@ -16,6 +16,7 @@ import {
   Skeleton,
 } from "../../../ui";
 import { useRole } from "../../team";
+import { RecordingItems } from "../RecordingItems";
 import { Sheet } from "../Sheet";
 import {
   deleteRun,
@@ -86,7 +87,7 @@ export function Report({ id, toggle, onTrace }: Props) {
         <Notice tone="amber">{CUT_SHORT[run.status]}</Notice>
       )}
       {problem && <Failure error={problem} />}
-      <ul aria-label="Results" className={styles.cases}>
+      <ul aria-label="Results">
         {inReadingOrder(run.cases).map((result, index) => (
           <CaseView
             key={result.position}
@@ -110,18 +111,15 @@ type ActionProps = {
 };
 
 function Actions({ run, start, act }: ActionProps) {
-  const saved = new Set(useTestList().data?.map((test) => test.path));
   const mayChange = useRole() !== "viewer";
-  const again = run.cases.filter((each) => mayChange && saved.has(each.path));
-  const failed = again.filter((each) => each.status !== "passed");
+  const asked = new Set(run.paths);
+  const again = useTestList().data?.filter(({ path }) => mayChange && asked.has(path)) ?? [];
+  const unpassed = new Set(run.cases.filter((each) => each.status !== "passed").map((each) => each.path));
+  const failed = again.filter(({ path }) => unpassed.has(path));
   // Recording again is never a side effect: it replaces files.
   const mode = run.source === "replay" ? "replay" : "live";
-  const rerun = (cases: Run["cases"]) =>
-    start({
-      mode,
-      paths: cases.map((each) => each.path),
-      repeat: Math.min(100, Math.max(...again.map((c) => c.attempt))),
-    });
+  const repeat = Math.min(100, Math.ceil(run.total / asked.size));
+  const rerun = (tests: { path: string }[]) => start({ mode, paths: tests.map(({ path }) => path), repeat });
   const file = (format: string) => download(apiUrl(`/test-runs/${run.id}/report`, { format }));
   const remove = () => act(() => deleteRun(run.id).then(() => useSession.getState().navigate("tests")));
 
@@ -145,6 +143,7 @@ function Actions({ run, start, act }: ActionProps) {
         </Button>
       )}
       <Menu trigger={<IconButton label="More" icon={<Ellipsis />} />}>
+        <RecordingItems tests={again} run={start} />
         <MenuItem icon={<Download />} disabled={run.status !== "completed"} onSelect={() => file("html")}>
           Download as HTML
         </MenuItem>
