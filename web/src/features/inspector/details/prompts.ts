@@ -90,7 +90,7 @@ function blocksOf(part: unknown): Block[] {
   if (call || CALLS.test(type)) return [callOf(object(call ?? part))];
   if (answer) return [result(object(answer).response, false)];
   if (RESULTS.test(type)) return [result(part.content ?? part.output ?? part.response ?? part.result, !!part.is_error)];
-  const words = text(part.text) || text(part.content) || text(part.thinking) || text(part.refusal);
+  const words = text(part.text) || text(part.content) || text(part.thinking ?? part.reasoning) || text(part.refusal);
   if (type === "thinking" || type === "reasoning" || part.thought) {
     const inner = [...list(part.summary), ...list(part.content)].map((each) => text(object(each).text));
     return [{ type: "reasoning", text: words || inner.join("\n\n") || "(not disclosed by the provider)" }];

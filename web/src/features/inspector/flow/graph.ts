@@ -6,7 +6,7 @@ import { isPlumbing, outline } from "../steps";
 export const NODE = { width: 124, height: 42 };
 const MOST_COMPONENTS = 120;
 
-/** All the steps of one kind and name; for a model, those of one caller. */
+/** All the steps of one kind and name; for a model or a graph's node, those of one caller. */
 export type Component = { id: string; steps: [Step, ...Step[]] };
 /** `order` holds the place of each such call among all the turn's. */
 type Call = { id: string; source: string; target: string; order: number[] };
@@ -19,7 +19,7 @@ export function graphOf(steps: Step[]): Graph {
   let leftOut = 0;
   for (const { step, parentId } of rows) {
     // Agents often share a model, but a line from each to one box would cross everything between.
-    const owner = step.kind === "model" ? componentOf.get(parentId ?? "") : "";
+    const owner = step.kind === "model" || step.kind === "other" ? componentOf.get(parentId ?? "") : "";
     const key = parentId ? `${owner} ${step.kind} ${step.name}` : step.id;
     const known = components.get(key);
     if (!known && components.size >= MOST_COMPONENTS) {
