@@ -116,6 +116,20 @@ def holes(world, person, route, shared=False):
     yield from (f"{route} as {person}: shows {word!r}" for word in hidden if word in shown)
 
 
+def use_the_same_names_in_another_team(world):
+    outsider = world.people["outsider"]
+    agent_id = outsider.add_agent("team-only agent", url=world.ids["url"], protocol="openai")
+    outsider.call("PUT", "/team/secrets", {"agent_id": agent_id, "value": "another team's token"})
+    outsider.call("PUT", "/tests/file", {"path": TEST_PATH, "text": TEST})
+    run = outsider.post("/test-runs?wait=true", {})
+    assert run["cases"][0]["previous"] is None
+    for route in ("DELETE /tests/file", "DELETE /team/secrets", "DELETE /unassigned-calls"):
+        assert world.call("outsider", route).is_success
+    outsider.call("DELETE", "/providers/gateway")
+    outsider.call("DELETE", f"/agents/{agent_id}")
+    outsider.call("DELETE", f"/test-runs/{run['id']}")
+
+
 def test_the_rules_name_every_route():
     from greenroom.server.app import describe_app
 
@@ -141,6 +155,11 @@ def test_nothing_crosses_between_people_or_teams(world):
                 allowed = person == "owner" or (shared and person != "outsider")
                 assert receive()["type"] == ("subscribed" if allowed else "not_found"), person
     assert [each["id"] for each in owner.get("/conversations", q="private")["items"]] == [conversation]
+
+    lists = ("/agents", "/team/secrets", "/providers", "/tests", "/test-runs", "/unassigned-calls")
+    before = [world.people["admin"].get(path) for path in lists]
+    use_the_same_names_in_another_team(world)
+    assert [world.people["admin"].get(path) for path in lists] == before
 
     # The refusals mean something only if the same requests work for the least of those who may make them.
     for route, rule in RULES.items():
