@@ -4,6 +4,7 @@ import base64
 import binascii
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from greenroom.core.agent import Agent
@@ -30,6 +31,7 @@ _OTHER_KEYS = re.compile(r"(sort|order|group|partition|primary|foreign|row|cache
 _SCHEME = re.compile(r"(?:bearer|basic|token|apikey|api-key|key)\s+(\S+)", re.I)
 
 
+@lru_cache(maxsize=1024)
 def is_credential_name(name: str) -> bool:
     words = [word.lower() for word in _WORDS.findall(_OTHER_KEYS.sub("", name))]
     return any(word in _CREDENTIAL_WORDS or word.endswith(_CREDENTIAL_ENDINGS) for word in words)

@@ -15,6 +15,7 @@ from greenroom.core.tools import Mocks
 from greenroom.core.transcript import Document
 from greenroom.core.turn import Answer, FileRef, Turn, TurnInput
 from greenroom.core.values import JsonObject, Setting, new_id, timestamp
+from greenroom.engine.mcp.calls import is_own_pause
 
 _VERDICTS = {
     **dict.fromkeys(("yes", "y", "approve", "approved"), True),
@@ -135,7 +136,7 @@ def _answers(message: NewMessage, parent: Turn | None) -> list[Answer]:
     pending = parent.pending if parent else []
     if not message.answers:
         verdict = _VERDICTS.get(message.text.strip().rstrip(".!").lower())
-        if verdict is None and all(item.kind == "approval" or "mcp_server" in (item.native or {}) for item in pending):
+        if verdict is None and all(item.kind == "approval" or is_own_pause(item) for item in pending):
             return []
         return [
             Answer(call_id=item.call_id, approved=bool(verdict))
