@@ -37,8 +37,12 @@ def _cloudflare(folder: Path) -> Iterator[tuple[str, Agent]]:
     bindings = _at(config, "durable_objects", "bindings")
     for binding in bindings if isinstance(bindings, list) else []:
         if name := kebab_case(str(_at(binding, "name") or _at(binding, "class_name") or "").strip()):
-            url = f"{scheme}://localhost:{port if port.isdigit() else 8787}/agents/{name}"
+            url = f"{scheme}://localhost:{port if _is_port(port) else 8787}/agents/{name}"
             yield name, Agent(url=url, protocol="cloudflare")
+
+
+def _is_port(text: str) -> bool:
+    return bool(re.fullmatch("[0-9]{1,5}", text)) and 0 < int(text) < 2**16
 
 
 def _langgraph(folder: Path) -> Iterator[tuple[str, Agent]]:
@@ -72,6 +76,6 @@ def _read(path: Path) -> Json:
             return tomllib.loads(text)
         # Line breaks stay, so that an error names the right line.
         text = _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
-        return jsontext.loads(_TRAILING_COMMA.sub(lambda match: match[1] or "", text))
+        return jsontext.clean(jsontext.loads(_TRAILING_COMMA.sub(lambda match: match[1] or "", text)))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path.name} cannot be read: {error}. Correct it, or paste the agent's address.") from None
