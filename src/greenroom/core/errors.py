@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from greenroom.core.jsontext import clean_text
+
 ErrorKind = Literal[
     "connection",  # the agent could not be reached
     "address_refused",  # the server's address policy forbids the host
@@ -26,9 +28,10 @@ class TurnError(Exception):
     """Fails a turn. What had arrived is kept."""
 
     def __init__(self, kind: ErrorKind, message: str, *, status: int | None = None) -> None:
-        super().__init__(message)
+        # It often quotes the agent, whose JSON can spell half a character.
+        self.message = clean_text(message)
+        super().__init__(self.message)
         self.kind: ErrorKind = kind
-        self.message = message
         self.status = status
 
 

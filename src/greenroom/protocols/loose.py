@@ -1,8 +1,9 @@
 """Reads JSON of uncertain shape: a field of the wrong type counts as absent."""
 
-import math
-
 from greenroom.core.values import Json, JsonObject
+
+#: No count, price or time is larger, and sums and products of these stay finite.
+_LARGEST = 2**63
 
 
 def as_object(value: Json) -> JsonObject:
@@ -25,7 +26,7 @@ def number(value: Json) -> float | None:
         found = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return found if math.isfinite(found) and found >= 0 else None
+    return found if 0 <= found < _LARGEST else None
 
 
 def count(value: Json) -> int | None:

@@ -55,7 +55,10 @@ class Transport:
                             await response.raise_for_status()
                         yield response
                         return
-            url = urljoin(url, response.headers["location"])
+            try:
+                url = urljoin(url, response.headers["location"])
+            except ValueError:
+                raise _not_valid(response.headers["location"]) from None
             if raw.status in _BECOMES_GET:
                 method, body = "GET", None
             if not self._is_own(url):
@@ -73,7 +76,7 @@ class Transport:
     ) -> Json:
         sent = {"Accept": "application/json", **(headers or {})}
         async with self.open(method, url, json=json, headers=sent) as response:
-            return await response.json(max_bytes)
+            return jsontext.clean(await response.json(max_bytes))
 
     @asynccontextmanager
     async def websocket(
@@ -91,7 +94,7 @@ class Transport:
         try:
             own, other = addresses.origin(self._agent.url or ""), addresses.origin(url)
         except ValueError:
-            raise TurnError("invalid_reply", f"The agent pointed to an address that is not valid: {url}") from None
+            raise _not_valid(url) from None
         return other == own or (own.endswith(":80") and other == f"https{own[4:-3]}:443")
 
     def _dress(self, url: str, extra: Mapping[str, str]) -> tuple[str, dict[str, str]]:
@@ -158,6 +161,10 @@ class Socket:
         text = await self._raw.receive()
         self._log.received(text or "")
         return text
+
+
+def _not_valid(url: str) -> TurnError:
+    return TurnError("invalid_reply", f"The agent pointed to an address that is not valid: {url}")
 
 
 def _with_parameters(query: str, own_query: str, params: Mapping[str, str]) -> str:

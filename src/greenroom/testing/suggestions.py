@@ -25,7 +25,11 @@ def suggested(turn: Turn, said: str) -> list[tuple[str, JsonObject]]:
     earlier = {part.call_id for part in turn.parts if part.kind == "tool_call" and part.continued}
     steps: list[tuple[str, JsonObject]] = []
     for call in turn.tool_calls:
-        if call.id not in earlier and (step := ("expect_tool_call", _call(call, said))) not in steps:
+        if (
+            call.name.strip()
+            and call.id not in earlier
+            and (step := ("expect_tool_call", _call(call, said))) not in steps
+        ):
             steps.append(step)
     if turn.pending:
         steps.append(("expect_pause", {"waits_for": turn.pending[0].kind}))
