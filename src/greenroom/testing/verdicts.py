@@ -4,11 +4,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from greenroom.core import jsontext
 from greenroom.core.errors import InputError
 from greenroom.core.values import Value
 from greenroom.project import textfile
 from greenroom.testing import patterns
 from greenroom.testing.case import stem
+
+_VERSION = 1
 
 
 class _Verdict(Value):
@@ -18,7 +21,7 @@ class _Verdict(Value):
 
 
 class _File(Value):
-    version: int = 1
+    version: int = _VERSION
     verdicts: list[_Verdict]
 
 
@@ -44,6 +47,9 @@ class Verdicts:
 
     def _read(self) -> list[_Verdict]:
         try:
-            return _File.model_validate_json(textfile.read_text(self.path)).verdicts
+            file = jsontext.loads(textfile.read_text(self.path))
+            if isinstance(file, dict) and isinstance(file.get("version"), int) and file["version"] > _VERSION:
+                raise InputError(f"{self.path} was recorded by a later Greenroom. Upgrade, or record it again.")
+            return _File.model_validate(file).verdicts
         except ValueError:
             raise InputError(f"{self.path} is not a file of verdicts. Make it again with --record.") from None

@@ -3,7 +3,9 @@
 import base64
 import re
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from greenroom.core import jsontext
 from greenroom.core.values import Json
@@ -16,8 +18,8 @@ class RecordedCall:
     provider: str
     route: str
     request: Json = None
-    status: int = 200
-    content_type: str = "application/json"
+    status: Annotated[int, Field(ge=200, le=999)] = 200
+    content_type: Annotated[str, Field(pattern=r"^[^\x00-\x08\x0a-\x1f\x7f]*$")] = "application/json"
     #: How `body` spells the answer: a JSON value, a list of server-sent events, text, or base64.
     form: Literal["json", "events", "text", "base64"] = "json"
     body: Json = None
@@ -35,8 +37,9 @@ class RecordedCall:
         return replace(call, form="text", body=text)
 
     def pieces(self) -> list[bytes]:
+        """Raises TypeError or ValueError for a body that is not in its `form`."""
         if self.form == "base64":
             return [base64.b64decode(self.body)]
         if self.form == "events":
-            return [str(event).encode() for event in self.body]
-        return [(jsontext.dumps(self.body) if self.form == "json" else str(self.body)).encode()]
+            return [str.encode(event) for event in self.body]
+        return [str.encode(jsontext.dumps(self.body) if self.form == "json" else self.body)]
