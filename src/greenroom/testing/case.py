@@ -93,7 +93,7 @@ def stem(path: str) -> str:
 
 def parse_case(text: str, path: str, file: Path | None = None, depth: int = jsontext.DEFAULT_DEPTH) -> Case:
     """Raises InputError."""
-    document = yamlfile.parse(text, path, depth)
+    document = yamlfile.parse(text, path, depth, one_of_many=True)
     data = {} if document.data is None else document.data
     if not isinstance(data, dict):
         raise document.error((), 'a test is a mapping with "agent" and "steps". Put the steps under "steps:".')
@@ -147,9 +147,17 @@ def _spell_out(document: YamlDocument, at: Location, step_type: type[Step]) -> N
         return
     document.value(at[:-1])[at[-1]] = {field: document.typed.pop(at, value)}
     if isinstance(value, list):
-        for table in (document.lines, document.typed):
-            for location in [location for location in table if location[: len(at)] == at]:
-                table[(*at, field, *location[len(at) :])] = table[location]  # type: ignore[assignment]
+        for inner in _locations(value):
+            for table in (document.lines, document.typed):
+                if (*at, *inner) in table:
+                    table[(*at, field, *inner)] = table[(*at, *inner)]  # type: ignore[assignment]
+
+
+def _locations(value: Json) -> Iterator[Location]:
+    yield ()
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from ((key, *inner) for inner in _locations(item))
 
 
 def _names_a_message(value: JsonObject | list[Json]) -> bool:
