@@ -1,70 +1,28 @@
 """Each test runs on SQLite and on PostgreSQL."""
 
 import random
+import string
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, update
 
 from greenroom.core.parts import ReasoningPart, TextPart, ToolCallPart
 from greenroom.core.scope import LOCAL, Scope
-from greenroom.core.turn import Failure, Turn, TurnInput
+from greenroom.core.turn import Failure
 from greenroom.core.values import new_id, timestamp
-from greenroom.store import attachments, conversations, history, search_index, turns
-from greenroom.store.attachments import Attachment
-from greenroom.store.conversations import ConversationRecord
-from greenroom.store.history import Filters
+from greenroom.store import attachments, conversations, history, search, search_index
+from greenroom.store.search_text import fold
+from greenroom.store.tables import chat
+from tests.store.past import History
 
-
-class History:
-    def __init__(self, connection):
-        self.connection = connection
-        self.clock = 1_700_000_000
-
-    def add(self, name, *messages, scope=LOCAL, parts=(), error=None, **fields):
-        self.clock += 1
-        fields = {"agent_id": "bot", "turn_count": len(messages), "updated_at": timestamp(self.clock), **fields}
-        conversations.create(self.connection, scope, ConversationRecord(id=name, agent_name="bot", **fields))
-        for number, text in enumerate(messages):
-            turn = Turn(
-                id=f"{name}-{number}",
-                conversation_id=name,
-                status="completed",
-                input=TurnInput(text=text),
-                trace_id=new_id(),
-                started_at=timestamp(),
-                parts=list(parts),
-                error=error,
-            )
-            turns.add_ended(self.connection, turn, number)
-
-    def bury(self, count=125):
-        """Newer conversations, enough that only the index can find the older ones."""
-        for _ in range(count):
-            self.add(new_id(), "zzz")
-
-    def attach(self, conversation_id, name, text):
-        types = {"media_type": "text/plain", "offered_type": "text/plain", "kind": "text", "status": "ready"}
-        file = Attachment(id=new_id(), conversation_id=conversation_id, name=name, size=1, text=text, **types)
-        attachments.add(self.connection, file, b"x", None)
-        return file
-
-    def page(self, query="", scope=LOCAL, cursor=None, size=50, **filters):
-        return history.page(self.connection, scope, Filters(query, **filters), cursor, size)
-
-    def find(self, query="", **options):
-        return [entry.id for entry in self.page(query, **options)[0]]
-
-    def passages(self, query):
-        [entry] = self.page(query)[0]
-        return entry.passages
-
-    def in_index(self, term):
-        shelf = search_index.shelf_of(LOCAL.team_id, LOCAL.user_id)
-        return self.connection.scalars(search_index.candidates(self.connection, shelf, term)).all()
+TEAMMATE = Scope("local", "other", "member")
 
 
 @pytest.fixture
-def past(database):
+def past(database, monkeypatch):
+    # So short that a few conversations take a search through all its stages.
+    monkeypatch.setattr(history, "_FIRST_STRETCH", 4)
+    monkeypatch.setattr(search_index, "_RUN_BITS", 2)
     with database.writing() as connection:
         yield History(connection)
 
@@ -74,8 +32,8 @@ def marked(passage):
     return [units[2 * start : 2 * end].decode("utf-16-le") for start, end in passage.highlights]
 
 
-@pytest.mark.parametrize("buried", [0, 125], ids=["recent", "old"])
-def test_each_query_finds_its_conversation_and_no_other(past, buried):
+@pytest.mark.parametrize("state", ["waiting", "indexed", "buried"])
+def test_each_query_finds_its_conversation_and_no_other(past, state):
     past.add("refund", "I want a Refund for the kettle")
     past.add("cafe", "Meet at the Café in der Straße")
     past.add("tool", "Hello", parts=[ToolCallPart(id="p", name="get_weather", text='{"city": "Z\\u00fcrich"}')])
@@ -85,7 +43,10 @@ def test_each_query_finds_its_conversation_and_no_other(past, buried):
     past.add("two", "the quick brown", "lazy dog")
     past.add("odd", "it's in C:\\temp\0\x01 (a|b) & !c:*")
     past.add("decoys", 'refu efun cafx get-weather getXweather 50% "500 C+ C# 京東 東 京 quick', "C +")
-    past.bury(buried)
+    if state == "buried":
+        past.bury()
+    if state != "waiting":
+        past.index()
     expected = {
         "refund": ["refun", "efund", "REFUND"],
         "cafe": ["cafe", "CAFÉ", "cafe\u0301", "strasse"],
@@ -130,8 +91,25 @@ def test_a_result_says_where_it_matched(past):
 def test_a_word_is_found_wherever_a_long_text_is_cut(past):
     for length in range(1990, 2004):
         past.add(f"at-{length}", "x" * length + "needle" + "y" * 300)
+    past.index()
 
     assert len(past.find("xneedley")) == 14
+
+
+def test_every_sign_is_indexed_as_itself(past):
+    signs = [*string.punctuation, "€", "。", "🙂", "\u0915\u093f", "\ufffd"]
+    for number, sign in enumerate(signs):
+        past.add(f"c{number}", f"a{sign}b")
+    past.index()
+
+    for number, sign in enumerate(signs):
+        assert (past.in_index(sign), past.find(f"a{sign}b")) == (1, [f"c{number}"]), sign
+
+
+def test_the_earliest_passage_is_the_one_shown(past):
+    past.add("chat", *["kettle"] * 12)
+
+    assert [each.turn_id for each in past.passages("kettle")] == ["chat-0"]
 
 
 def test_what_is_deleted_or_renamed_leaves_the_index(past):
@@ -139,7 +117,9 @@ def test_what_is_deleted_or_renamed_leaves_the_index(past):
     past.add("gone", "Confidential 東京")
     file = past.attach("kept", "notes.txt", "Salaries")
     terms = ("confidential", "東京", "salaries", "provisional")
+    past.index()
     assert all(map(past.in_index, terms))
+    search.index(past.connection, "gone", [search.Source("reply", "Said after it was indexed")])
 
     conversations.remove(past.connection, "gone")
     attachments.remove(past.connection, file)
@@ -147,18 +127,20 @@ def test_what_is_deleted_or_renamed_leaves_the_index(past):
 
     assert not any(map(past.in_index, terms))
     assert past.find("ordinary settled") == ["kept"]
-    if past.connection.dialect.name == "sqlite":
-        indexed = "SELECT count(*) FROM passage_grams WHERE passage_grams MATCH 'fid OR sal OR vis'"
-        assert past.connection.exec_driver_sql(indexed).scalar() == 0
+    past.index()
+    assert [past.in_index(term) for term in (*terms, "ordinary", "settled")] == [0, 0, 0, 0, 1, 1]
 
 
 def test_nobody_finds_the_conversations_of_another_even_on_the_same_shelf(past, monkeypatch):
     monkeypatch.setattr(search_index, "shelf_of", lambda *_: 7)
     past.add("mine", "budget")
-    past.add("teammate", "budget", scope=Scope("local", "other", "member"), shared=True)
+    past.add("teammate", "budget", scope=TEAMMATE, shared=True)
     past.add("other-team", "budget", scope=Scope("other", "local", "admin"))
     past.bury()
+    assert past.find("budget") == ["mine"]
+    past.index()
 
+    assert past.in_index("budget") == 3
     assert past.find("budget") == ["mine"]
 
 
@@ -171,43 +153,97 @@ def test_filters_narrow_the_list_and_a_search(past):
     assert past.find(empty=False) == ["other", "failed", "old"]
     assert past.find(failed=True) == ["failed"]
     past.bury()
+    past.index()
     assert past.find("kettle", since="2021") == ["other", "failed"]
     assert past.find("kettle", until="2021") == ["old"]
     assert past.find("kettle", agent_id="bot", failed=False) == ["old"]
 
 
-def test_paging_gives_exactly_what_reading_everything_would(past, monkeypatch):
-    # So small that a few hundred conversations take the search through all its stages.
-    monkeypatch.setattr(history, "_FIRST_STRETCH", 4)
-    monkeypatch.setattr(history, "_BATCH", 5)
-    chance = random.Random(6)
-    words = ["".join(chance.choices("abcd東京", k=chance.randint(1, 6))) for _ in range(150)]
-    said = {}
-    for number in range(250):
-        said[f"c{number:03}"] = [" ".join(chance.choices(words, k=2)) for _ in range(2)]
-        past.add(f"c{number:03}", *said[f"c{number:03}"], updated_at=timestamp(number // 3))
+@pytest.mark.parametrize("seed", [1, 2])
+def test_paging_gives_exactly_what_reading_everything_would(past, monkeypatch, seed):
+    monkeypatch.setattr(history, "_CANDIDATES_PER_CONVERSATION", 2 * seed)
+    for name, small in {"_MOST_GRAMS": 70, "_CONVERSATIONS_PER_TRANSACTION": 15}.items():
+        monkeypatch.setattr(search_index, name, small)
+    chance, connection = random.Random(seed), past.connection
+    words = ["".join(chance.choices("abcÉßж東京🙂'\"%_\\", k=chance.randint(1, 8))) for _ in range(120)]
+    rows, said, files = {}, {}, {}
 
-    for query in ["", *(" ".join(chance.choices(words, k=chance.randint(1, 3))) for _ in range(25))]:
-        found, cursor = past.page(query, size=17)
-        while cursor:
-            more, cursor = past.page(query, size=17, cursor=cursor)
-            found += more
-        matching = [name for name, texts in said.items() if all(word in " ".join(texts) for word in query.split())]
-        assert [entry.id for entry in found] == matching[::-1], query
+    def some(most):
+        return " ".join(chance.choices(words, [1 / rank for rank in range(1, 121)], k=chance.randint(1, most)))
+
+    def change(step):
+        name = chance.choice([*rows] or [None])
+        action = name and chance.choice(["resume", "rename", "attach", "detach", "delete", "index", *[None] * 6])
+        if action == "resume":
+            said[name][step] = some(3)
+            search.index(connection, name, [search.Source("reply", said[name][step])])
+            rows[name]["updated_at"] = timestamp(step // 3)
+            connection.execute(update(chat.conversations).filter_by(id=name), {"updated_at": timestamp(step // 3)})
+        elif action == "rename":
+            said[name]["title"] = some(2)
+            conversations.change(connection, rows[name]["scope"], name, {"title": said[name]["title"]})
+        elif action == "attach":
+            file = past.attach(name, "x", some(10))
+            said[name][file.id], files[file.id] = f"x: {file.text}", file
+        elif action == "detach" and (own := [file for file in files.values() if file.conversation_id in rows]):
+            attachments.remove(connection, file := files.pop(chance.choice(own).id))
+            del said[file.conversation_id][file.id]
+        elif action == "delete":
+            conversations.remove(connection, name)
+            del rows[name]
+        elif action == "index":
+            search_index.catch_up(connection, "9999")
+        else:
+            name = f"c{step:03}"
+            # Some arrive out of order, as when a laptop's history is copied to a team.
+            moment = timestamp(chance.choice([step, step, step, chance.randint(0, step)]) // 3)
+            rows[name] = {"scope": chance.choice([LOCAL, LOCAL, LOCAL, TEAMMATE]), "updated_at": moment}
+            rows[name] |= {"agent_id": chance.choice("pq"), "failed": chance.random() < 0.2}
+            said[name] = {"first": some(3), "second": some(3)}
+            past.add(name, *said[name].values(), **rows[name])
+
+    def read_everything(query, scope, since="", until="9", **equal):
+        return [
+            name
+            for name, row in sorted(rows.items(), key=lambda item: (item[1]["updated_at"], item[0]), reverse=True)
+            if since <= row["updated_at"] < until
+            and all(row[key] == value for key, value in {**equal, "scope": scope}.items())
+            and all(word in fold(" ".join(said[name].values())) for word in fold(query).split())
+        ]
+
+    matches = 0
+    for step in range(300):
+        change(step)
+        if step > 100 and step % 4 == 0:
+            query = " ".join(
+                word[chance.randrange(2) :] for word in chance.choice([some(3).split(), [words[step % 120]]])
+            )
+            moment = timestamp(chance.randrange(step // 3))
+            filters = chance.choice([{}, {}, {"since": moment}, {"until": moment}, {"agent_id": "p"}, {"failed": True}])
+            options = {"scope": chance.choice([LOCAL, LOCAL, TEAMMATE]), **filters}
+            found, cursor = past.page(query, size=11, **options)
+            while cursor:
+                more, cursor = past.page(query, size=11, cursor=cursor, **options)
+                found += more
+            assert [entry.id for entry in found] == read_everything(query, **options), (query, options)
+            matches += len(found)
+    assert matches > 200
 
 
 def test_the_work_of_a_search_does_not_grow_with_the_history(past):
-    statements = []
-    event.listen(past.connection, "before_cursor_execute", lambda *call: statements.append(call[2]))
+    sent = []
+    event.listen(past.connection, "before_cursor_execute", lambda *call: sent.append(len(str(call[3]))))
 
-    def work():
-        statements.clear()
-        assert (past.find("kettle"), past.find("absent"), len(past.find("zzz"))) == (["oldest"], [], 50)
-        return len(statements)
+    def work_after(more):
+        for number in range(more):
+            past.add(new_id(), "common" if number % 3 else "common middling")
+        past.index()
+        sent.clear()
+        assert [len(past.find(word, size=3)) for word in ("common", "middling", "rare", "absent")] == [3, 3, 1, 0]
+        return len(sent), sum(sent)
 
-    past.add("oldest", "kettle")
-    past.bury()
-    small = work()
-    past.bury(500)
+    past.add("oldest", "rare")
+    (statements, values), (more_statements, more_values) = work_after(40), work_after(121)
 
-    assert work() == small
+    assert more_statements == statements
+    assert more_values < 1.1 * values

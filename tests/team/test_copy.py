@@ -1,3 +1,7 @@
+from contextlib import closing
+
+from greenroom.store import search_index
+from greenroom.store.database import Database
 from tests.support.fake_agent import says
 from tests.support.postgres import postgres_env
 from tests.support.teams import signed_in
@@ -21,6 +25,9 @@ def test_a_laptops_data_is_copied_to_a_team(start_server, cli, project, fake_age
     run = laptop.post("/test-runs?wait=true", {})
     env = {**postgres_env(postgres_url), "GREENROOM_ALLOW_HOSTS": "127.0.0.1"}
     token = cli("user", "add", "me", "--team", "acme", env=env).stdout.splitlines()[-1]
+
+    with closing(Database(tmp_path / "home" / "greenroom.db")) as database, database.writing() as connection:
+        assert search_index.catch_up(connection, "9999")  # the laptop's place in its index means nothing elsewhere
 
     first = cli("copy", "--team", "acme", "--user", "me", env=env)
     laptop.say(laptop.conversation("saved"), "Later")

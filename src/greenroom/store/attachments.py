@@ -107,8 +107,9 @@ def cancel_reading(connection: Connection, attachment_id: str) -> None:
 
 
 def remove(connection: Connection, attachment: Attachment) -> None:
-    search.forget_file(connection, attachment.conversation_id, attachment.id)
+    # The file's row is locked before its conversation's, as in `set_text`.
     connection.execute(delete(attachments).filter_by(id=attachment.id))
+    search.forget_file(connection, attachment.conversation_id, attachment.id)
 
 
 def _select(with_text: bool) -> Select[*tuple[Any, ...]]:

@@ -10,7 +10,8 @@ from greenroom.core.scope import LOCAL, Scope
 from greenroom.core.values import JsonObject
 from greenroom.store import search_index
 from greenroom.store.tables import all_tables
-from greenroom.store.tables.search import passages
+from greenroom.store.tables.chat import conversations
+from greenroom.store.tables.search import index_entries
 from greenroom.store.tables.tool_tokens import tool_tokens
 
 #: Given a table's name and a row, it returns the row to write, or None to leave it out with all that hangs on it.
@@ -26,7 +27,7 @@ class Copier:
         self._scope = scope
         self._reseal = reseal
         self._adapt = adapt
-        self._tables = all_tables().sorted_tables
+        self._tables = [table for table in all_tables().sorted_tables if table is not index_entries]
         self.copied: Counter[str] = Counter()
 
     def copy(self) -> None:
@@ -46,10 +47,9 @@ class Copier:
         if (row := self._adapt(table.name, found)) is None:
             return
         row |= {name: self._reseal(value) for name, value in row.items() if name.startswith("sealed") and value}
-        if table is passages:
-            search_index.add(self._target, search_index.shelf_of(self._scope.team_id, self._scope.user_id), [row])
-        else:
-            self._target.execute(insert(table), row)
+        if table is conversations:
+            row["index_entry"] = search_index.WAITING
+        self._target.execute(insert(table), row)
         self.copied[table.name] += 1
         for child in self._tables:
             for key in child.foreign_key_constraints:

@@ -1,12 +1,11 @@
 """The list of a user's conversations, newest first, with filters and search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import TypeAlias
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, Select, and_, func, select, true, tuple_
 
 from greenroom.core.scope import Scope
 from greenroom.core.values import Value
@@ -17,10 +16,11 @@ from greenroom.store.tables.chat import conversations, turns
 from greenroom.store.tables.search import passages
 
 _MOST_PASSAGES = 3
-_FIRST_STRETCH = 120
-_GROWTH = 4
-_CANDIDATES_PER_CONVERSATION = 5
-_BATCH = 120
+_FIRST_STRETCH = 200
+_GROWTH = 16
+# Looking one up costs about this much less than reading a conversation.
+_CANDIDATES_PER_CONVERSATION = 8
+_LARGEST_BATCH = 500
 
 #: A conversation's `updated_at` and id, by which the list is ordered.
 _Place: TypeAlias = tuple[str, str]
@@ -55,12 +55,11 @@ def page(
 ) -> tuple[list[HistoryEntry], str | None]:
     wanted = _wanted(scope, filters)
     updated_at, _, conversation_id = (cursor or "").partition("_")
-    after = (updated_at, conversation_id) if cursor else None
-    terms = search_text.terms(filters.query)
-    if terms:
-        found = list(islice(_matching(connection, scope, wanted, after, terms, size + 1), size + 1))
+    rest = tuple_(*_ORDER) < (updated_at, conversation_id) if cursor else true()
+    if terms := search_text.terms(filters.query):
+        found = _Search(connection, scope, wanted, terms).first(size + 1, rest)
     else:
-        found = _newest(connection, wanted, after, size + 1)
+        found = _places(connection, _newest(wanted, rest).limit(size + 1))
     ids = [conversation_id for _, conversation_id in found[:size]]
     rows = {row.id: row for row in connection.execute(select(conversations).where(conversations.c.id.in_(ids)))}
     shown = _passages(connection, ids, terms) if terms and ids else {}
@@ -83,72 +82,86 @@ def _wanted(scope: Scope, filters: Filters) -> ColumnElement[bool]:
     return and_(*conditions)
 
 
-def _newest(connection: Connection, wanted: ColumnElement[bool], after: _Place | None, count: int) -> list[_Place]:
-    query = select(*_ORDER).where(wanted).order_by(*(column.desc() for column in _ORDER)).limit(count)
-    rows = connection.execute(query.where(tuple_(*_ORDER) < after) if after else query)
-    return [(updated_at, conversation_id) for updated_at, conversation_id in rows.all()]
+def _newest(*which: ColumnElement[bool]) -> Select[str, str]:
+    return select(*_ORDER).where(*which).order_by(*(column.desc() for column in _ORDER))
 
 
-def _matching(
-    connection: Connection,
-    scope: Scope,
-    wanted: ColumnElement[bool],
-    after: _Place | None,
-    terms: Sequence[str],
-    needed: int,
-) -> Iterator[_Place]:
-    """The conversations that have every term, newest first.
-
-    Common words fill a page from the newest few conversations, and the index lists all that have a rare one. Neither
-    depends on how much history there is. The two take turns with a growing allowance, so the cheaper one decides.
-    """
-    stretch = _FIRST_STRETCH
-    while True:
-        newest, hits = _newest(connection, wanted, after, stretch), 0
-        for place in _having(connection, newest, terms):
-            hits += 1
-            yield place
-        if len(newest) < stretch:
-            return
-        after, stretch, needed = newest[-1], _GROWTH * stretch, needed - hits
-        if hits * _GROWTH >= needed:  # at this rate the next stretch fills the page
-            continue
-        named = _named_by_index(connection, scope, wanted, terms, stretch * _CANDIDATES_PER_CONVERSATION)
-        if named is not None:
-            yield from _having(connection, sorted((place for place in named if place < after), reverse=True), terms)
-            return
+def _places(connection: Connection, query: Select[str, str]) -> list[_Place]:
+    return [(updated_at, conversation_id) for updated_at, conversation_id in connection.execute(query).all()]
 
 
-def _named_by_index(
-    connection: Connection, scope: Scope, wanted: ColumnElement[bool], terms: Sequence[str], most: int
-) -> set[_Place] | None:
-    """None if each term has `most` candidates or more."""
-    shelf = search_index.shelf_of(scope.team_id, scope.user_id)
-    named: set[str] | None = None
-    for term in terms:
-        ids = connection.scalars(search_index.candidates(connection, shelf, term).limit(most)).all()
-        if len(ids) < most:
-            named = set(ids) if named is None else named.intersection(ids)
-            if len(named) <= _BATCH:
-                break
-    if named is None:
-        return None
-    # As a column, the filter cannot tempt the planner into walking all the owner's conversations.
-    query, listed = select(*_ORDER, wanted.label("wanted")), list(named)
-    chunks = (query.where(conversations.c.id.in_(listed[at : at + 500])) for at in range(0, len(listed), 500))
-    return {(at, each) for chunk in chunks for at, each, is_wanted in connection.execute(chunk).all() if is_wanted}
+@dataclass(frozen=True)
+class _Search:
+    connection: Connection
+    scope: Scope
+    wanted: ColumnElement[bool]
+    terms: Sequence[str]
+
+    def first(self, count: int, rest: ColumnElement[bool]) -> list[_Place]:
+        """The newest conversations that have every term.
+
+        It goes back a stretch at a time, each as long as the matches so far suggest, so that the work depends on the
+        page rather than on the history. When the terms prove rare, the index is asked for all that remain.
+        """
+        found: list[_Place] = []
+        stretch, seen = _FIRST_STRETCH, 0
+        while True:
+            oldest = _places(self.connection, _newest(self.wanted, rest).offset(stretch - 1).limit(1))
+            within = and_(rest, tuple_(*_ORDER) >= oldest[0]) if oldest else rest
+            places = self._candidates(within, _CANDIDATES_PER_CONVERSATION * stretch, self._entries(within))
+            if places is None:
+                places = _places(self.connection, _newest(self.wanted, within))
+            found += self._confirmed(places, count - len(found))
+            if len(found) == count or not oldest:
+                return found
+            rest, seen = tuple_(*_ORDER) < oldest[0], seen + stretch
+            stretch = max(seen // 2, 3 * seen * (count - len(found)) // (2 * max(len(found), 1)))
+            if not found or stretch > _GROWTH * seen:
+                stretch = _GROWTH * seen
+                if (places := self._candidates(rest, stretch // 4, None)) is not None:
+                    return found + self._confirmed(places, count - len(found))
+
+    def _entries(self, within: ColumnElement[bool]) -> tuple[int, int]:
+        """The lowest and the highest id that these conversations have in the index."""
+        entry = conversations.c.index_entry
+        # The sum keeps the planner from looking for the two ends in the index on that column.
+        ends = select(func.min(entry + 0), func.max(entry + 0)).where(self.wanted, within, entry + 0 > 0)
+        low, high = self.connection.execute(ends).one()
+        return low or 0, high or 0
+
+    def _candidates(self, within: ColumnElement[bool], most: int, among: tuple[int, int] | None) -> list[_Place] | None:
+        """Newest first, or None if there are too many."""
+        shelf = search_index.shelf_of(self.scope.team_id, self.scope.user_id)
+        named = search_index.candidates(self.connection, shelf, self.terms, most, among)
+        if named is None:
+            return None
+        # As a column, the filters cannot tempt the planner into walking all the owner's conversations.
+        query = select(*_ORDER, self.wanted.label("wanted")).where(owned_by(self.scope), within)
+        rows = self.connection.execute(
+            query.where(search_index.may_match(self.connection, named)).limit(most + 1)
+        ).all()
+        if len(rows) > most:
+            return None
+        return sorted(((at, each) for at, each, is_wanted in rows if is_wanted), reverse=True)
+
+    def _confirmed(self, places: Sequence[_Place], count: int) -> list[_Place]:
+        """The first `count` whose text has every term, each in any of its passages."""
+        has_all = [_first_with(self.connection, term).is_not(None) for term in self.terms]
+        found: list[_Place] = []
+        start = 0
+        while start < len(places) and len(found) < count:
+            batch = places[start : start + min(count - len(found) + start // 2 + 3, _LARGEST_BATCH)]
+            listed = conversations.c.id.in_([conversation_id for _, conversation_id in batch])
+            ids = set(self.connection.scalars(select(conversations.c.id).where(listed, *has_all)).all())
+            found += (place for place in batch if place[1] in ids)
+            start += len(batch)
+        return found[:count]
 
 
-def _having(connection: Connection, places: Sequence[_Place], terms: Sequence[str]) -> Iterator[_Place]:
-    """Those that have every term, each in any of their passages."""
-    # Not EXISTS, which PostgreSQL may turn into one pass over all passages.
-    any_passage = select(passages.c.id).where(passages.c.conversation_id == conversations.c.id).limit(1)
-    has_all = (any_passage.where(search_index.has(connection, term)).scalar_subquery().is_not(None) for term in terms)
-    query = select(conversations.c.id).where(conversations.c.id.in_(bindparam("ids", expanding=True)), *has_all)
-    for start in range(0, len(places), _BATCH):
-        batch = places[start : start + _BATCH]
-        ids = set(connection.scalars(query, {"ids": [conversation_id for _, conversation_id in batch]}).all())
-        yield from (place for place in batch if place[1] in ids)
+def _first_with(connection: Connection, term: str) -> ScalarSelect[int]:
+    """Not EXISTS, which PostgreSQL may turn into one pass over all passages."""
+    own = select(passages.c.number).where(passages.c.conversation_id == conversations.c.id).correlate(conversations)
+    return own.where(search_index.has(connection, term)).order_by(passages.c.number).limit(1).scalar_subquery()
 
 
 def _passages(connection: Connection, ids: Sequence[str], terms: Sequence[str]) -> dict[str, list[Passage]]:
@@ -161,9 +174,11 @@ def _passages(connection: Connection, ids: Sequence[str], terms: Sequence[str]) 
             if len(found) < _MOST_PASSAGES
             and not any(term in search_text.fold(passage.text.strip("…")) for passage in found)
         ]
-        first = select(func.min(passages.c.id)).where(passages.c.conversation_id.in_(lacking))
-        first = first.where(search_index.has(connection, term)).group_by(passages.c.conversation_id)
-        for row in connection.execute(select(passages).where(passages.c.id.in_(first))).all():
+        first = and_(
+            passages.c.conversation_id == conversations.c.id, passages.c.number == _first_with(connection, term)
+        )
+        query = select(passages).join_from(conversations, passages, first).where(conversations.c.id.in_(lacking))
+        for row in connection.execute(query).all():
             text, highlights = search_text.excerpt(row.text, term, terms)
             turn_id = row.turn_id or (
                 row.attachment_id and _turn_with(connection, row.conversation_id, row.attachment_id)

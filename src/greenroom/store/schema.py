@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from greenroom.store.database import Database
 
 #: The newest file in migrations/versions. Revisions are numbered.
-REVISION = "0002"
+REVISION = "0003"
 _POSTGRES_LOCK = 0x677265656E
 
 

@@ -1,9 +1,9 @@
-"""What goes into the full-text index. It is written in the same transaction as what it indexes."""
+"""The passages that search looks through. They are written in the same transaction as what they come from."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, insert, select
 
 from greenroom.core import jsontext
 from greenroom.core.parts import FilePart, ReasoningPart, TextPart, ToolCallPart
@@ -15,8 +15,9 @@ from greenroom.store.tables.search import passages
 
 PassageKind: TypeAlias = Literal["title", "message", "reply", "reasoning", "tool_call", "error", "file"]
 
-# Indexing holds the write lock, which a 25 MB text file would keep for many seconds.
+# Writing them holds the write lock, which a 25 MB text file would keep for many seconds.
 _INDEXED_CHARS = 2_000_000
+_ADD = insert(passages)
 
 
 class Source(NamedTuple):
@@ -34,7 +35,7 @@ def index_turn(connection: Connection, turn: Turn) -> None:
 
 def index_title(connection: Connection, conversation_id: str, title: str) -> None:
     """For a title that was given. One taken from the first message is found as that message."""
-    search_index.remove(connection, passages.c.conversation_id == conversation_id, passages.c.kind == "title")
+    _forget(connection, conversation_id, passages.c.kind == "title")
     index(connection, conversation_id, [Source("title", title)])
 
 
@@ -45,14 +46,14 @@ def index_file(connection: Connection, conversation_id: str, attachment_id: str,
 
 
 def forget_file(connection: Connection, conversation_id: str, attachment_id: str) -> None:
-    search_index.remove(
-        connection, passages.c.conversation_id == conversation_id, passages.c.attachment_id == attachment_id
-    )
+    _forget(connection, conversation_id, passages.c.attachment_id == attachment_id)
 
 
 def forget_conversation(connection: Connection, conversation_id: str) -> None:
     """Called before the conversation is deleted."""
-    search_index.remove(connection, passages.c.conversation_id == conversation_id)
+    # The lock that deleting needs, at once: a weaker one first would deadlock with an upload.
+    connection.execute(select(conversations.c.id).filter_by(id=conversation_id).with_for_update())
+    search_index.remove(connection, conversation_id)
 
 
 def index(connection: Connection, conversation_id: str, sources: Iterable[Source]) -> None:
@@ -62,8 +63,15 @@ def index(connection: Connection, conversation_id: str, sources: Iterable[Source
         for piece in pieces(source.text[:_INDEXED_CHARS])
     ]
     if rows:
-        owner = select(conversations.c.team_id, conversations.c.user_id).filter_by(id=conversation_id)
-        search_index.add(connection, search_index.shelf_of(*connection.execute(owner).one()), rows)
+        search_index.mark_changed(connection, conversation_id)
+        first = search_index.last_passage_of(connection, conversation_id) + 1
+        connection.execute(_ADD, [{**row, "number": number} for number, row in enumerate(rows, first)])
+
+
+def _forget(connection: Connection, conversation_id: str, which: ColumnElement[bool]) -> None:
+    search_index.mark_changed(connection, conversation_id)
+    search_index.remove(connection, conversation_id)
+    connection.execute(passages.delete().where(passages.c.conversation_id == conversation_id, which))
 
 
 def _sources(turn: Turn) -> Iterator[Source]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from greenroom.core import jsontext
 
@@ -14,6 +14,9 @@ _SHOWN = 160
 # Accents, the optional vowels of Hebrew and Arabic, and what is invisible. Other marks tell words apart.
 _IGNORED = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200f\u2060\ufe00-\ufe0f\ufeff]")
 _TYPED_AS = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u0131øłđ", "''\"\"--iold")
+# Up to four characters, but only two of CJK, where longer runs hardly ever repeat. A change needs a new index.
+_GRAM = re.compile(r"(?=([^ ][^ ]?[!-\u2e7f]{0,2}))")
+_GRAMS_PER_TERM = 6
 _BLANK = re.compile(r"[\s\x00-\x1f\x7f]+")
 
 
@@ -43,6 +46,26 @@ def pieces(text: str) -> Iterator[str]:
     text = _tidy(text)
     for start in range(0, max(len(text) - _LONGEST_TERM, bool(text)), _PIECE_CHARS):
         yield text[start : start + _PIECE_CHARS + _LONGEST_TERM]
+
+
+def grams(texts: Iterable[str], most: int) -> set[str]:
+    """Every short run of characters within a word. It gives up soon after it has more than `most`."""
+    found: set[str] = set()
+    for text in texts:
+        new = set(_GRAM.findall(text))
+        while new := new - found:
+            found |= new
+            new = {gram[:-1] for gram in new if len(gram) > 1}
+        if len(found) > most:
+            break
+    return found
+
+
+def telling_grams(term: str) -> list[str]:
+    """A few of its longest, which the `grams` of any text that has the term include."""
+    found: list[str] = _GRAM.findall(term)
+    longest = [gram for before, gram in zip(["", *found], found, strict=False) if gram != before[1:]]
+    return longest[:: (len(longest) - 1) // _GRAMS_PER_TERM + 1]
 
 
 def excerpt(text: str, term: str, wanted: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:

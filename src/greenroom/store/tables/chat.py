@@ -1,6 +1,6 @@
 """Conversations, their turns, and what happened in them. Times are ISO 8601 text in UTC."""
 
-from sqlalchemy import Boolean, Column, Connection, Double, ForeignKey, Index, Integer, Table, event
+from sqlalchemy import BigInteger, Boolean, Column, Connection, Double, ForeignKey, Index, Integer, Table, event
 
 from greenroom.store.columns import JsonText, PlainText, metadata
 
@@ -23,7 +23,9 @@ conversations = Table(
     Column("shared", Boolean, nullable=False),
     Column("created_at", PlainText, nullable=False),
     Column("updated_at", PlainText, nullable=False),
-    Index(None, "team_id", "user_id", "updated_at", "id"),
+    # Its id in the search index, or one of the states that `search_index` names.
+    Column("index_entry", BigInteger, nullable=False, server_default="0"),
+    Index("ix_conversations_newest", "team_id", "user_id", "updated_at", "id", "index_entry"),
 )
 
 turns = Table(

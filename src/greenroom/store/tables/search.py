@@ -1,17 +1,19 @@
 """The text that search looks through, and each database's own index of it."""
 
-from sqlalchemy import DDL, BigInteger, Column, ForeignKey, Index, Integer, Table, event
+import string
+
+from sqlalchemy import BigInteger, Column, Connection, ForeignKey, Index, Integer, Table, event
 
 from greenroom.store.columns import PlainText, metadata
 from greenroom.store.tables.chat import conversations
 
+_Wide = BigInteger().with_variant(Integer, "sqlite")
+
 passages = Table(
     "passages",
     metadata,
-    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
-    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, index=True),
-    # A hash of team and user. It only narrows the index; the conversation says who may see a passage.
-    Column("shelf", Integer, nullable=False),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", _Wide, primary_key=True, autoincrement=False),
     Column("kind", PlainText, nullable=False),
     Column("turn_id", PlainText),
     Column("part_id", PlainText),
@@ -20,35 +22,42 @@ passages = Table(
     Column("text", PlainText, nullable=False),
 )
 
-# The history's filters.
-Index(None, conversations.c.team_id, conversations.c.user_id, conversations.c.agent_id, conversations.c.updated_at)
-Index(None, conversations.c.team_id, conversations.c.user_id, conversations.c.failed, conversations.c.updated_at)
+# What the index holds of a conversation: the grams of its passages up to `last_passage`, under `id`.
+index_entries = Table(
+    "index_entries",
+    metadata,
+    Column("id", _Wide, primary_key=True, autoincrement=False),
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False, unique=True),
+    Column("last_passage", _Wide, nullable=False),
+)
 
-INDEX_DDL = {
+_OWNER = (conversations.c.team_id, conversations.c.user_id)
+# The history's filters.
+Index(None, *_OWNER, conversations.c.agent_id, conversations.c.updated_at)
+Index(None, *_OWNER, conversations.c.failed, conversations.c.updated_at)
+Index(
+    "ix_conversations_index_entry", conversations.c.index_entry, *_OWNER, conversations.c.updated_at, conversations.c.id
+)
+
+_PUNCTUATION = string.punctuation.replace("'", "''").replace('"', '""')
+_GRAMS_DDL = {
     "sqlite": [
-        """CREATE VIRTUAL TABLE passage_grams USING fts5(
-            grams, content='', detail=none, columnsize=0, tokenize='trigram case_sensitive 1')""",
+        f"""CREATE VIRTUAL TABLE conversation_grams USING fts5(
+            grams, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '{_PUNCTUATION}'")""",
     ],
     # Not pg_trgm: it needs an extension, ignores punctuation, and sees CJK text only under some locales.
     "postgresql": [
-        """CREATE FUNCTION passage_grams(shelf integer, folded text) RETURNS tsvector
-        LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE COST 10000 AS $$
-            SELECT array_to_tsvector(
-                array_remove(array_agg(s || a) || array_agg(s || a || b) || array_agg(s || a || b || c), NULL)
-            )
-            FROM concat(to_hex(shelf), ':') AS s, unnest(
-                string_to_array(folded, NULL, ' '),
-                string_to_array(substr(folded, 2), NULL, ' '),
-                string_to_array(substr(folded, 3), NULL, ' ')
-            ) AS letters(a, b, c)
-        $$""",
-        """CREATE INDEX ix_passages_grams ON passages USING gin (passage_grams(shelf, folded))
+        """CREATE TABLE conversation_grams (
+            rowid bigint PRIMARY KEY REFERENCES index_entries ON DELETE CASCADE, grams integer[] NOT NULL)""",
+        # Hashes neither compress nor tell the planner anything.
+        "ALTER TABLE conversation_grams ALTER grams SET STORAGE EXTERNAL, ALTER grams SET STATISTICS 0",
+        """CREATE INDEX ix_conversation_grams ON conversation_grams USING gin (grams)
         WITH (gin_pending_list_limit = 512)""",
-        # Otherwise each ANALYZE works out the grams of 30,000 rows.
-        "ALTER INDEX ix_passages_grams ALTER COLUMN 1 SET STATISTICS 0",
     ],
 }
 
-for _dialect, _statements in INDEX_DDL.items():
-    for _statement in _statements:
-        event.listen(passages, "after_create", DDL(_statement).execute_if(dialect=_dialect))  # type: ignore[no-untyped-call]
+
+@event.listens_for(index_entries, "after_create")
+def _create_grams(_: Table, connection: Connection, **__: object) -> None:
+    for statement in _GRAMS_DDL[connection.dialect.name]:
+        connection.exec_driver_sql(statement)
