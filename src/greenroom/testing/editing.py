@@ -40,8 +40,9 @@ def edited(text: str, old: Outline, new: Outline) -> str:
     """`old` is the outline of `text`."""
     if any(step.origin is not None and step.origin >= len(old.steps) for step in new.steps):
         raise InputError("The edit names a step that the test does not have. Open the test again.")
-    text = text if text.endswith("\n") else text + "\n"
+    # Read first: a `|` block at the very end would gain the line break.
     data = yamlfile.parse(text, "the test").data
+    text = text if text.endswith("\n") else text + "\n"
     changes = {
         key: getattr(new, key) for key in ("name", "agent", "mocks") if not equal(getattr(old, key), getattr(new, key))
     }

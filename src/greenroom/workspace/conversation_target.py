@@ -12,13 +12,14 @@ from greenroom.workspace.directory import Directory
 from greenroom.workspace.entries import Entry
 from greenroom.workspace.model_target import has_runtime, reduced
 from greenroom.workspace.providers import GATEWAY, OWN_ADDRESS, Provider, find_provider
+from greenroom.workspace.sealed_state import unsealed
 
 
 def conversation_target(
     connection: Connection, scope: Scope, directory: Directory, conversation: ConversationRecord
 ) -> Target:
     entry = directory.find(connection, scope, conversation.agent_id)
-    overrides = conversation.overrides
+    overrides = unsealed(conversation.overrides, directory.workspace.vault, scope)
     if conversation.mode == "model":
         return model_mode_target(connection, scope, directory, entry, overrides)
     if has_runtime(entry.agent):
