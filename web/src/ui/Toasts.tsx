@@ -33,6 +33,16 @@ globalThis.addEventListener?.("pagehide", () => {
   for (const entry of useToasts.getState()) close(entry);
 });
 
+// A toast is many stops of the Tab key away, and out of its reach from a drawer.
+globalThis.addEventListener?.("keydown", (event) => {
+  if (event.key !== "z" || !(event.metaKey || event.ctrlKey) || event.shiftKey || event.altKey) return;
+  const typing = (event.target as Element).matches(":is(input, textarea):not(:placeholder-shown), [contenteditable]");
+  const entry = useToasts.getState().findLast(({ undo }) => undo);
+  if (!entry || typing) return;
+  event.preventDefault();
+  close(entry, entry.undo);
+});
+
 export function Toasts() {
   const shown = useToasts();
   return createPortal(
@@ -65,7 +75,7 @@ function ToastView({ entry }: { entry: Toast }) {
     >
       <span>{entry.message}</span>
       {entry.undo && (
-        <button type="button" onClick={() => close(entry, entry.undo)}>
+        <button type="button" aria-keyshortcuts="Control+Z Meta+Z" onClick={() => close(entry, entry.undo)}>
           Undo
         </button>
       )}
