@@ -31,8 +31,13 @@ _OTHER_KEYS = re.compile(r"(sort|order|group|partition|primary|foreign|row|cache
 _SCHEME = re.compile(r"(?:bearer|basic|token|apikey|api-key|key)\s+(\S+)", re.I)
 
 
-@lru_cache(maxsize=1024)
 def is_credential_name(name: str) -> bool:
+    # Every header of every request is asked about. A span's attribute can have a name of megabytes.
+    return (_has_credential_word if len(name) < 200 else _has_credential_word.__wrapped__)(name)
+
+
+@lru_cache(maxsize=1024)
+def _has_credential_word(name: str) -> bool:
     words = [word.lower() for word in _WORDS.findall(_OTHER_KEYS.sub("", name))]
     return any(word in _CREDENTIAL_WORDS or word.endswith(_CREDENTIAL_ENDINGS) for word in words)
 
