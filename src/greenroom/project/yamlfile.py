@@ -1,5 +1,6 @@
 """Reads YAML that people wrote: text stays as typed, and each mistake names its line."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -23,7 +24,7 @@ _MOST_VALUES = 200_000
 _MOST_ALIASED_CHARS = 10_000_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 # JSON's numbers and no others, so that 007, 1_000, 0x10, 12:30 and dates stay text.
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,400})(\.\d+)?([eE][-+]?\d{1,2})?")
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,400})(\.\d+)?([eE][-+]?\d{1,3})?")
 
 
 @dataclass
@@ -176,7 +177,7 @@ class _Reader:
         if text.lower() in _WORDS:
             self._document.typed[at] = text
             return _WORDS[text.lower()]
-        if number := _NUMBER.fullmatch(text):
+        if (number := _NUMBER.fullmatch(text)) and (not (number[2] or number[3]) or math.isfinite(float(text))):
             self._document.typed[at] = text
             return float(text) if number[2] or number[3] else int(text)
         return text
