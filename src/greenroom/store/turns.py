@@ -21,6 +21,9 @@ from greenroom.store.columns import PlainText
 from greenroom.store.conversations import owned_by, readable_by
 from greenroom.store.tables.chat import conversations, turn_events, turn_wire, turns
 
+#: About the most that a viewer is handed at once, and so what one that stops reading holds.
+BATCH_CHARS = 100_000
+_BATCH_ROWS = 50
 LEASE_S = 10
 # Viewers may have seen events that were never committed, so the ending of a dead turn is numbered well after them.
 _ID_GAP = 1_000_000
@@ -157,15 +160,21 @@ def of_conversation(connection: Connection, conversation_id: str, *, brief: bool
     return [_turn(connection, row, brief) for row in connection.execute(query.order_by(turns.c.number)).all()]
 
 
-def events_after(connection: Connection, turn_id: str, after: int) -> tuple[list[Numbered], bool]:
-    """The saved events, and whether more may come."""
+def events_after(
+    connection: Connection, turn_id: str, after: int, *, batch: bool = False
+) -> tuple[list[Numbered], bool]:
+    """The saved events, or the next `batch` of them, and whether more may come."""
     running = connection.scalar(select(turns.c.status).filter_by(id=turn_id)) == "running"
     query = select(turn_events).where(turn_events.c.turn_id == turn_id, turn_events.c.last_id > after)
     found: list[Numbered] = []
-    for row in connection.execute(query.order_by(turn_events.c.last_id)):
+    size = 0
+    for row in connection.execute(query.order_by(turn_events.c.last_id).limit(_BATCH_ROWS if batch else None)):
+        if batch and size >= BATCH_CHARS:
+            break
+        size += len(row.events)
         lines = row.events.split("\n")
         found += enumerate(lines, row.last_id - len(lines) + 1)
-    return [event for event in found if event[0] > after], running
+    return [event for event in found if event[0] > after], running or (batch and bool(found))
 
 
 def wire(connection: Connection, turn_id: str) -> list[Exchange]:

@@ -19,9 +19,9 @@ async def follow(context: Context, turn_id: str, after: int) -> AsyncIterator[li
                     after = batch[-1][0]
                     yield batch
                 return
-            batch, running = await context.database.read(turns.events_after, turn_id, after)
+            batch, running = await context.database.read(turns.events_after, turn_id, after, batch=True)
             if batch:
                 after = batch[-1][0]
                 yield batch
-            if running:
+            elif running:
                 await more_saved()

@@ -14,6 +14,7 @@ from greenroom.server.context import Context, log
 from greenroom.server.live.bus import Bus
 from greenroom.server.live.presence import Presence
 from greenroom.server.live.signals import Notice, Signals
+from greenroom.server.live.sweeping import Sweeper
 from greenroom.server.live.turn import LiveTurn
 from greenroom.server.observability import Observer
 from greenroom.store import turns
@@ -113,6 +114,8 @@ class RunningTurns:
             del self._live[live.id]
             self._bus.publish(saved_topic(live.id))
             self._observer.turn_ended(live.ended or result, live.scope.team_id)
+            passed_a_limit = result.error is not None and result.error.kind in ("limit", "timeout")
+            self._context.service(Sweeper).turn_ended(live.size(), passed_a_limit=passed_a_limit)
 
     async def _end(self, live: LiveTurn, result: Turn) -> None:
         patience = time.monotonic() + (0 if self._database.is_sqlite else _OUTAGE_S)

@@ -11,7 +11,7 @@ from greenroom.core.turn import Turn
 from greenroom.core.wire import WireRecord
 from greenroom.engine.plan import Plan
 from greenroom.engine.services import Services
-from greenroom.store.turns import Numbered, Progress
+from greenroom.store.turns import BATCH_CHARS, Numbered, Progress
 
 _BATCH = 500
 
@@ -48,7 +48,15 @@ class LiveTurn:
         """Waits for some; an empty list means that the turn has ended."""
         while len(self._events) <= after and not self.ended:
             await self._changed.wait()
-        return self._events[after : after + _BATCH]
+        batch, size = self._events[after : after + _BATCH], 0
+        for count, (_, event) in enumerate(batch, 1):
+            if (size := size + len(event)) >= BATCH_CHARS:
+                return batch[:count]
+        return batch
+
+    def size(self) -> int:
+        files = sum(len(document.data) for document in self.run.plan.documents.values())
+        return files + sum(len(event) for _, event in self._events)
 
     async def wait(self) -> Turn:
         while not self.ended:
