@@ -70,6 +70,18 @@ def test_a_prompt_is_tuned_rerun_compared_and_saved_back(project, fake_agent, st
     assert all(line in saved for line in ("# billing", "model: large", "system_prompt: Be kind.", "temperature: 0.3"))
 
 
+def test_an_address_on_the_command_line_opens_in_agent_mode_despite_a_gateway(
+    project, fake_agent, start_server, open_page
+):
+    gateway, agent = fake_agent(echo, get=MODELS), fake_agent(says("The agent itself."))
+    (project / "greenroom.yaml").write_text(CONFIG % gateway.url)
+    page = open_page(start_server(agent.url))
+
+    send(page, "Hello")
+
+    expect(replies(page)).to_contain_text("The agent itself.")
+
+
 def test_a_model_step_opens_in_model_mode_with_its_exact_messages(fake_agent, server, open_page):
     model = fake_agent(calls(("get_weather", {"city": "Pariss"})), says("No such city."), get=MODELS)
     tools = [{"name": "get_weather", "description": "Current weather"}]

@@ -2,9 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
+from sqlalchemy import update
 
 from greenroom.core.scope import Scope
 from greenroom.store import credits, teams
+from greenroom.store.tables.teams import open_charges
 from tests.support.fake_agent import HANG, says, whole
 from tests.support.processes import eventually
 from tests.support.teams import Office, signed_in
@@ -78,6 +80,8 @@ def test_a_one_shot_credit_comes_back_when_its_server_is_killed(any_database, st
         assert balance(survivor) == 0
         doomed.kill()
         assert isinstance(call.exception(), httpx.TransportError)
+    with closing(Office(any_database)) as office, office.database.writing() as connection:
+        connection.execute(update(open_charges).values(lease_until=0))  # in place of waiting for that
 
     eventually(lambda: survivor.get("/team/credits")["items"][0]["reason"] == "refund")
     assert [line["balance"] for line in survivor.get("/team/credits")["items"]] == [1, 0, 1, 2]

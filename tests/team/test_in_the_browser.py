@@ -95,7 +95,7 @@ def test_an_admin_manages_the_team(team_server, office, open_page, fake_agent):
     newcomer = open_page(team_server, "/?agent=demo", token=None)
     newcomer.get_by_label("API token").fill("wrong")
     newcomer.keyboard.press("Enter")
-    expect(newcomer.get_by_text("missing, wrong or revoked")).to_be_visible()
+    expect(newcomer.get_by_text("wrong or has been revoked")).to_be_visible()
     newcomer.get_by_label("API token").fill(token)
     newcomer.keyboard.press("Enter")
     send(newcomer, "Hello")

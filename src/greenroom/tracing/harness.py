@@ -1,6 +1,7 @@
 """An agent's command behind a tap of its own, for a test run: live, recording or replaying."""
 
 import asyncio
+import logging
 import secrets
 import socket
 import time
@@ -25,6 +26,9 @@ from greenroom.tracing.recorded_call import RecordedCall
 from greenroom.tracing.recording import Recording
 from greenroom.tracing.upstream import KEY_PREFIX
 
+_ALREADY_RUNS = (
+    "%s is already running, so tests will not see its model calls. Stop it, and it is started behind the tap."
+)
 # The SDKs refuse to start without a key.
 _REPLAY_KEYS = dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), "unused")
 
@@ -115,6 +119,8 @@ class Harness:
         name, agent = self._target.name, self._target.agent
         running = agent.url is not None and await listens(agent.url)
         if self._mode == "live" and (running or not agent.command):
+            if agent.command:
+                logging.getLogger("greenroom").warning(_ALREADY_RUNS, name)
             return
         if not agent.command:
             raise InputError(f"--{self._mode} starts the agent behind the tap. Set agents.{name}.command to do that.")

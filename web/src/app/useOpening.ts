@@ -42,6 +42,7 @@ async function openingAgent(project: Project, key: string): Promise<string | nul
   const relaunched = named !== null && named !== recall("launched", null, "tab");
   remember("launched", named, "tab");
   if (relaunched) remember(key, named, "tab");
+  if (relaunched && project.agent_needs_runtime) remember("mode", "agent");
   const remembered = recall<string | null>(key, null, "tab") ?? recall<string | null>(key, null);
   if (!remembered || remembered === project.agent_id) return project.agent_id;
   return (await idOf(remembered)) ?? project.agent_id;

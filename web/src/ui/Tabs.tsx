@@ -59,7 +59,13 @@ export function Segmented<T extends string>({
     <div role="radiogroup" aria-label={label} className={cx(styles.segmented, className)}>
       {options.map((option) => (
         <label key={option.value}>
-          <input type="radio" name={name} checked={option.value === value} onChange={() => onChange(option.value)} />
+          <input
+            type="radio"
+            name={name}
+            checked={option.value === value}
+            tabIndex={option.value === value ? 0 : -1}
+            onChange={() => onChange(option.value)}
+          />
           {option.label}
         </label>
       ))}

@@ -15,6 +15,7 @@ class Project(Value):
     name: str | None = Field(default=None, description="The project's folder; null on a team server.")
     agent_id: str | None = Field(default=None, description="The agent to open on.")
     agent_named: bool = Field(default=False, description="The command line named it, so it wins over a remembered one.")
+    agent_needs_runtime: bool = Field(default=False, description="The named agent has nothing for Model mode to run.")
     params: list[str] = Field(default_factory=list, description="Query parameters to ask for.")
     config_error: str | None = Field(default=None, description="While there is one, the last good version is in use.")
     has_gateway: bool = False
@@ -28,10 +29,12 @@ async def get_project(caller: Caller, context: Shared) -> Project:
         return Project(has_gateway=has_gateway)
     entries = await context.database.read(context.directory.entries, caller)
     first = next((entry.id for entry in entries if entry.source in ("config", "discovered")), None)
+    named = next((entry.agent for entry in entries if entry.id == launch.agent_id), None)
     return Project(
         name=context.workspace.folder.name,
         agent_id=launch.agent_id or first,
         agent_named=launch.agent_id is not None,
+        agent_needs_runtime=named is not None and not (named.system_prompt or named.model or named.provider),
         params=list(launch.params),
         config_error=project_problem(context.workspace),
         has_gateway=has_gateway,

@@ -3,12 +3,12 @@
 import re
 from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.responses import RedirectResponse
 
 from greenroom.core.errors import InputError
 from greenroom.core.values import Setting, Value
-from greenroom.server.auth import remember_token, unauthorised
+from greenroom.server.auth import remember_token
 from greenroom.server.context import Context, Shared
 from greenroom.server.guard import API_PREFIX
 from greenroom.server.sessions import Cookie, Session, base_url
@@ -43,7 +43,7 @@ async def get_sign_in_options(request: Request, context: Shared) -> SignInOption
 async def sign_in(body: TokenSignIn, request: Request, response: Response, context: Shared) -> None:
     """Turns a token into a cookie. A token of another of the user's teams adds that team to the session."""
     if not await remember_token(context, request, response, body.token.strip()):
-        raise unauthorised(context)
+        raise HTTPException(401, "This token is wrong or has been revoked. Check that you pasted all of it.")
 
 
 @public.post("/sign-out", status_code=204)

@@ -4,6 +4,8 @@ import difflib
 import html
 import json
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from greenroom.core.terminal import printable
@@ -14,6 +16,7 @@ from greenroom.testing.matching import shown
 from greenroom.testing.results import OUTCOME_WORDS, CaseResult, Report, StepResult, duration
 
 _ORDER = ("failed", "error", "passed")
+_MOST_INDENTS = 8
 _MOST_WORDS_TO_COMPARE = 2000
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -102,7 +105,7 @@ def _turn(turn: Turn) -> str:
         outcome = f"error: {call.error}" if call.error is not None else shown(call.result)
         pieces.append(f"<p><code>{_text(call_text(call.name, call.arguments))} &rarr; {_text(outcome)}</code></p>")
     pieces.append(f"<p>{_text(turn.text)}</p>")
-    steps = "".join(map(_trace_step, turn.steps))
+    steps = "".join(_trace_step(step, depth) for step, depth in _outline(turn.steps))
     pieces.append(f"<details><summary><small>{_text(_figures(turn))}. Trace</small></summary>{steps}</details>")
     return f'<div class="turn">{"".join(pieces)}</div>'
 
@@ -114,12 +117,31 @@ def _figures(turn: Turn) -> str:
     return f"{'time unknown' if turn.latency_ms is None else duration(turn.latency_ms)}, {tokens}, {cost}"
 
 
-def _trace_step(step: Step) -> str:
+def _outline(steps: Sequence[Step]) -> Iterator[tuple[Step, int]]:
+    """Depth first and oldest first, as in the timeline. It does not recurse: a chain may be thousands deep."""
+    by_time, children = sorted(steps, key=lambda step: step.started_at), defaultdict(list)
+    for step in by_time:
+        children[step.parent_id].append(step)
+    unseen = {step.id for step in steps}
+    # Going on to every step finds those whose parent is missing.
+    stack = [(step, 0) for step in reversed([*children[None], *by_time])]
+    while stack:
+        step, depth = stack.pop()
+        if step.id in unseen:
+            unseen.remove(step.id)
+            yield step, depth
+            stack += [(child, depth + 1) for child in reversed(children[step.id])]
+
+
+def _trace_step(step: Step, depth: int) -> str:
     values: dict[str, Json] = {"Request": step.request, "Response": step.response, "Error": step.error}
     blocks = "".join(
         f"<small>{label}</small><pre>{_text(json.dumps(value, ensure_ascii=False, indent=2))}</pre>"
         for label, value in values.items()
         if value is not None
     )
-    time = "" if step.duration_ms is None else f", {duration(step.duration_ms)}"
-    return f"<details><summary>{_text(step.name)} <small>{step.kind}{time}</small></summary>{blocks}</details>"
+    facts = [step.kind != "other" and step.kind, step.duration_ms is not None and duration(step.duration_ms)]
+    summary = f"{_text(step.name)} <small>{', '.join(filter(None, facts))}</small>"
+    failed = f" {_status('failed')}" if step.error else ""
+    indent = f"margin-left: {12 * min(depth, _MOST_INDENTS)}px"
+    return f'<details style="{indent}"><summary>{summary}{failed}</summary>{blocks}</details>'

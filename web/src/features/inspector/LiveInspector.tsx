@@ -42,15 +42,15 @@ export default function LiveInspector() {
             size="sm"
             label="Earlier turn"
             icon={<ChevronLeft />}
-            disabled={index === 0}
-            onClick={() => goTo(index - 1)}
+            aria-disabled={index === 0}
+            onClick={() => index === 0 || goTo(index - 1)}
           />
           <IconButton
             size="sm"
             label="Later turn"
             icon={<ChevronRight />}
-            disabled={index === branch.length - 1}
-            onClick={() => goTo(index + 1)}
+            aria-disabled={index === branch.length - 1}
+            onClick={() => index === branch.length - 1 || goTo(index + 1)}
           />
         </span>
       )}

@@ -64,8 +64,8 @@ function Panel({ agent }: { agent: Agent }) {
                 icon={<Play />}
                 aria-label={run.label}
                 title={run.label}
-                disabled={run.busy}
-                onClick={run.start}
+                aria-disabled={run.busy}
+                onClick={() => run.busy || run.start()}
               >
                 <span className={cx(run.label !== "Run" && styles.wide)}>{run.label}</span>
               </Button>

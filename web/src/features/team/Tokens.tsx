@@ -33,7 +33,7 @@ export function Tokens({ team }: { team: Team }) {
             <RemovalButton
               verb="Revoke"
               name={name}
-              consequence="Whatever uses it loses access at once, browsers that signed in with it included."
+              consequence={`It belongs to ${user}. Whatever uses it loses access at once, browsers that signed in with it included.`}
               id={id}
               useRemoval={useRevokeToken}
             />

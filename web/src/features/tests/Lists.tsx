@@ -7,7 +7,7 @@ import { Link } from "./Link";
 import styles from "./Lists.module.css";
 import { RecordingItems } from "./RecordingItems";
 import { StatusIcon } from "./reports/Status";
-import { runStatus } from "./reports/summary";
+import { runStatus, SOURCES } from "./reports/summary";
 import { suitesOf } from "./suites";
 import { type NewRun, useRuns, useStartRun, useTestList } from "./useTests";
 
@@ -109,6 +109,7 @@ function Runs({ onChosen }: Props) {
               <span>{run.title}</span>
               <small>
                 {run.passed} of {run.total} passed · {formatWhen(run.started_at)}
+                {SOURCES[run.source] && ` · ${SOURCES[run.source]}`}
               </small>
             </Link>
           </li>

@@ -63,7 +63,7 @@ export function AuthorizationTable({ agent, conversationId }: { agent: Agent; co
         revoke.mutate(server);
       };
       return (
-        <Button size="sm" variant="ghost" aria-label={`Revoke ${name}`} disabled={revoke.isPending} onClick={forget}>
+        <Button size="sm" variant="ghost" aria-label={`Revoke ${name}`} busy={revoke.isPending} onClick={forget}>
           Revoke
         </Button>
       );
@@ -116,12 +116,12 @@ export function AuthorizationTable({ agent, conversationId }: { agent: Agent; co
         <div className={styles.line}>
           <p role="status">{isReady ? "Your message can go on." : "Your message waits for authorization."}</p>
           {(isReady || !waiting.every(serverOf)) && (
-            <Button size="sm" disabled={answer.isPending} onClick={() => answer.mutate({ skip: false })}>
+            <Button size="sm" busy={answer.isPending} onClick={() => answer.mutate({ skip: false })}>
               Continue
             </Button>
           )}
           {!isReady && (
-            <Button size="sm" disabled={answer.isPending} onClick={() => answer.mutate({ skip: true })}>
+            <Button size="sm" busy={answer.isPending} onClick={() => answer.mutate({ skip: true })}>
               Skip
             </Button>
           )}

@@ -56,15 +56,15 @@ export function StepRow({ step, number, isLast, result, children, ...on }: Props
           size="sm"
           label={`Move step ${number} up`}
           icon={<ArrowUp />}
-          disabled={number === 1}
-          onClick={() => on.onMove(-1)}
+          aria-disabled={number === 1}
+          onClick={() => number > 1 && on.onMove(-1)}
         />
         <IconButton
           size="sm"
           label={`Move step ${number} down`}
           icon={<ArrowDown />}
-          disabled={isLast}
-          onClick={() => on.onMove(1)}
+          aria-disabled={isLast}
+          onClick={() => isLast || on.onMove(1)}
         />
         <AddStepMenu
           onAdd={on.onAdd}

@@ -31,18 +31,12 @@ import {
 import { CaseView } from "./CaseView";
 import styles from "./Report.module.css";
 import { Status } from "./Status";
-import { inReadingOrder, passRates, whatChanged } from "./summary";
+import { inReadingOrder, passRates, SOURCES, whatChanged } from "./summary";
 
 const MOST_OPEN = 10;
 const CUT_SHORT = {
   cancelled: "This run was stopped before its end.",
   interrupted: "Greenroom stopped during this run. Run it again for the other results.",
-};
-
-const SOURCES: Partial<Record<Run["source"], string>> = {
-  command_line: "command line",
-  record: "recorded",
-  replay: "replayed",
 };
 
 type Props = { id: string; toggle: ReactNode; onTrace: (place: TracePlace) => void };

@@ -3,6 +3,12 @@ import type { StatusName } from "./Status";
 
 const ORDER = ["failed", "error", "passed"];
 
+export const SOURCES: Partial<Record<RunRecord["source"], string>> = {
+  command_line: "command line",
+  record: "recorded",
+  replay: "replayed",
+};
+
 export function runStatus(run: RunRecord): StatusName {
   if (run.status === "running") return "running";
   if (run.failed || run.errors) return run.failed ? "failed" : "error";
