@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Literal
 
 from greenroom.core.errors import TurnError
+from greenroom.core.jsontext import clean_text
 from greenroom.core.limits import Limits
 from greenroom.core.reply.outlet import reply_too_large
 from greenroom.core.values import Json
@@ -158,6 +159,6 @@ class Response:
         except UnicodeDecodeError:
             charset = re.search(r'charset="?([\w-]+)', self.headers.get("content-type", ""), re.I)
             try:
-                return data.decode(charset[1] if charset else "utf-8-sig", "replace")
-            except LookupError:
+                return clean_text(data.decode(charset[1] if charset else "utf-8-sig", "replace"))
+            except (LookupError, ValueError):
                 return data.decode("utf-8-sig", "replace")

@@ -47,7 +47,7 @@ def read_export(body: bytes, media_type: str, encoding: str) -> list[Span]:
             raise Refusal(415, "Send OTLP as application/x-protobuf or application/json. gRPC is not supported.")
     except jsontext.TooDeepError:
         raise Refusal(400, "The export is deeper than limits.nesting_depth can be. Flatten it.") from None
-    except (ValueError, TypeError, AttributeError, DecodeError, json_format.Error):
+    except (ValueError, TypeError, AttributeError, OverflowError, DecodeError, json_format.Error):
         raise Refusal(400, f"The body is not an OTLP trace export in {media_type}. Check the exporter.") from None
     return list(_spans(export))
 
@@ -78,7 +78,7 @@ def _as_protobuf_json(export: Json) -> JsonObject:
 
 def _with_base64_ids(value: Json, name: str = "") -> Json:
     if isinstance(value, dict):
-        return {key: _with_base64_ids(item, key) for key, item in value.items()}
+        return {jsontext.clean_text(key): _with_base64_ids(item, key) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_base64_ids(item) for item in value]
     if isinstance(value, str) and name in _ID_FIELDS and _HEX.fullmatch(value):

@@ -63,7 +63,7 @@ class Recording:
     def load(cls, path: Path, *, ignore: Sequence[str] = ()) -> "Recording":
         again = "Record it with `greenroom test --record`."
         try:
-            file = jsontext.loads(path.read_text(encoding="utf-8-sig"), depth=2 * jsontext.DEFAULT_DEPTH)
+            file = jsontext.loads(textfile.decode(path.read_bytes()), depth=2 * jsontext.DEFAULT_DEPTH)
             if file["version"] > VERSION:
                 raise InputError(f"{path} was recorded by a later Greenroom. Upgrade, or record it again.")
             calls = TypeAdapter(list[RecordedCall]).validate_python(file["calls"])

@@ -4,7 +4,6 @@ import asyncio
 import base64
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import replace
 
 from greenroom.core import credentials, jsontext
 from greenroom.core.errors import TurnError
@@ -13,6 +12,7 @@ from greenroom.tracing.asgi import Call, Refusal
 from greenroom.tracing.inlet import Inlet, Player
 from greenroom.tracing.model_reply import LARGEST_KEPT, is_model_call
 from greenroom.tracing.recorded_call import RecordedCall
+from greenroom.tracing.recorded_secrets import without_secrets
 from greenroom.tracing.tapped_step import TappedStep
 from greenroom.tracing.upstream import provider_of, upstream_url
 
@@ -123,7 +123,7 @@ class _Forwarding:
         """Before the agent has the last of the reply, so that its turn cannot end without this call in it."""
         if self._inlet.recorder:
             recorded = self._request().answered(self._status, self._content_type, bytes(self._kept))
-            self._inlet.recorder(replace(recorded, body=self._inlet.secrets.redactor().value(recorded.body)))
+            self._inlet.recorder(without_secrets(recorded, self._inlet.secrets.redactor()))
         if self._step:
             await self._step.end()
 
