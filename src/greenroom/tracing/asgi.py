@@ -45,6 +45,7 @@ class Call:
             body += message.get("body", b"")
             more = message.get("more_body", False)
             if len(body) > limit:
+                body.clear()  # the traceback would keep it
                 raise Refusal(413, f"The request's body is over {limit:,} bytes. {advice}")
         return bytes(body)
 

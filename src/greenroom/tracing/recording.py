@@ -26,22 +26,9 @@ _PATTERN_TIMEOUT_S = 2
 _Outline: TypeAlias = tuple[str, ...]
 
 
-def check_pattern(pattern: str) -> None:
-    if pattern.startswith("$."):
-        return
-    try:
-        regex.compile(pattern)
-    except regex.error as error:
-        raise InputError(
-            f'"{pattern}" is not a regular expression: {error}. To leave out a field, write it like $.metadata.id.'
-        ) from None
-
-
 class Recording:
     def __init__(self, calls: Sequence[RecordedCall] = (), *, ignore: Sequence[str] = ()) -> None:
         """`ignore` holds regular expressions for text that varies, and `$.paths` of fields that do."""
-        for pattern in ignore:
-            check_pattern(pattern)
         self.calls = list(calls)
         self._texts = [regex.compile(pattern) for pattern in ignore if not pattern.startswith("$.")]
         self._fields = [_field_pattern(pattern) for pattern in ignore if pattern.startswith("$.")]

@@ -22,9 +22,9 @@ class _Run:
 
 
 class Prose:
-    def __init__(self, outlet: Outlet, kind: ProseKind, overhead: Overhead | None = None) -> None:
+    def __init__(self, outlet: Outlet, kind: ProseKind, overhead: Overhead) -> None:
         self._outlet = outlet
-        self._overhead = overhead or Overhead(outlet.limits)
+        self._overhead = overhead
         self._kind = kind
         self._reset()
 

@@ -10,7 +10,7 @@ from greenroom.protocols.network import Network
 
 # The network frames and decompresses bodies itself.
 _FRAMING = frozenset({"host", "connection", "content-length", "transfer-encoding", "content-encoding"})
-_LARGEST_BODY = 64_000_000
+LARGEST_MESSAGE = 64_000_000
 
 
 class NetworkTransport(httpx2.AsyncBaseTransport):
@@ -42,8 +42,8 @@ class _Body(httpx2.AsyncByteStream):
         try:
             async for chunk in self._chunks:
                 size += len(chunk)
-                if size > _LARGEST_BODY:
-                    raise TurnError("limit", f"Its reply passed {_LARGEST_BODY:,} bytes.")
+                if size > LARGEST_MESSAGE:
+                    raise TurnError("limit", f"Its reply passed {LARGEST_MESSAGE:,} bytes. Have the tool return less.")
                 yield chunk
         except TurnError as error:
             raise httpx2.ReadError(error.message) from error

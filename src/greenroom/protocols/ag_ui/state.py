@@ -25,11 +25,10 @@ def _copied_along(state: Json, path: Sequence[str]) -> Json:
     """Where the path leads nowhere, applying the patch says so."""
     holder = state = copy(state)
     for name in path:
-        key = int(name) if isinstance(holder, list) and name.isdecimal() else name
-        if not isinstance(holder, dict | list) or key not in (
-            holder if isinstance(holder, dict) else range(len(holder))
-        ):
+        try:
+            key = int(name) if isinstance(holder, list) else name
+            holder[key] = copy(holder[key])
+        except (LookupError, TypeError, ValueError):
             break
-        holder[key] = copy(holder[key])
         holder = holder[key]
     return state
