@@ -136,7 +136,8 @@ class LangGraphAdapter(Adapter):
         own = [name for name, assistant in graphs.items() if name == assistant.get("graph_id")]
         name = self.agent.app or held.only_app(own or list(graphs), "graph")
         by_id = (each for each in graphs.values() if each.get("assistant_id") == name)
-        return {"assistant_id": name, "graph_id": name, **(graphs.get(name) or next(by_id, {}))}
+        found = graphs.get(name) or next(by_id, {})
+        return {"graph_id": name, **found, "assistant_id": nested.identifier(found.get("assistant_id")) or name}
 
     async def _new_thread(self, options: LangGraphOptions) -> JsonObject:
         assistant_id, schemas = (await self._assistant())["assistant_id"], None

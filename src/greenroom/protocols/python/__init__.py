@@ -40,13 +40,13 @@ class PythonAdapter(Adapter):
                 if kind == "done":
                     worker.give_back(value)
                     return
-                _write(kind, value, reply, f"{name} (run by {interpreter})")
+                _write(kind, value, reply, name, interpreter)
         except BaseException:
             worker.stop()
             raise
 
 
-def _write(kind: str, value: Json, reply: Reply, who: str) -> None:
+def _write(kind: str, value: Json, reply: Reply, who: str, interpreter: str) -> None:
     if kind in ("piece", "whole") and value is not None:
         reply.text(shapes.reply_text(value))
     elif kind == "print":
@@ -58,8 +58,12 @@ def _write(kind: str, value: Json, reply: Reply, who: str) -> None:
         reply.end_step(step, response=state, state=state, error=error)
     elif kind == "failed":
         reply.log(value["traceback"], "error")
-        raise TurnError("agent", f"{who} raised {value['message']}. Its traceback is in the debug log.")
+        raise TurnError(
+            "agent", f"{who} raised {value['message']}. Its traceback is in the debug log. It was run by {interpreter}."
+        )
     elif kind == "exit":
         raise TurnError(
-            "agent", f"{who} exited with status {value} before it answered. Its output is in the debug log."
+            "agent",
+            f"{who} exited with status {value} before it answered. Its output is in the debug log."
+            f" It was run by {interpreter}.",
         )
