@@ -125,13 +125,15 @@ def test_mocks_are_marked_as_applied_or_not(fake_agent, open_page, chat_server):
 
 
 def test_a_result_that_reports_an_error_gets_no_check(fake_agent, open_chat):
-    call = {"name": "get_weather", "arguments": {"city": "Pariss"}, "result": {"error": "unknown city"}}
+    call = {"name": "get_weather", "arguments": {"city": "Pariss"}, "result": {"error": f"unknown city {MARKUP}"}}
     agent = fake_agent(whole({"output": "Sorry.", "calls": [call]}))
     chat = open_chat(agent.url, protocol="rest", options={"reply": {"tool_calls": "calls"}})
 
     turn = chat.say("Weather?")
 
     expect(turn.get_by_role("button", name='Failed get_weather(city: "Pariss")')).to_contain_text("unknown city")
+    expect(turn).to_contain_text("<script>window.ran=1</script>")
+    expect(turn.locator("img, script")).to_have_count(0)
 
 
 def test_an_approval_and_the_selected_call_outlive_a_reload(open_chat):

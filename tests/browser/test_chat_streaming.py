@@ -10,7 +10,16 @@ from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
 from tests.support.fake_agent import DROP, HANG, Play, delta, says, whole
 from tests.support.processes import eventually, free_port
+from tests.support.sample_files import picture, saved
 
+COUNT_CHANGES = """(log) => {
+    const seen = window.seen = {earlier: 0, growing: 0, frames: 0};
+    const [earlier, growing] = log.querySelectorAll("article");
+    const everything = {subtree: true, childList: true, characterData: true, attributes: true};
+    new MutationObserver(() => seen.earlier++).observe(earlier, everything);
+    new MutationObserver(() => seen.growing++).observe(growing, everything);
+    requestAnimationFrame(function count() { seen.frames++; requestAnimationFrame(count); });
+}"""
 AT_BOTTOM = "log => log.scrollHeight - log.clientHeight - log.scrollTop < 2"
 
 
@@ -157,6 +166,46 @@ def test_the_view_follows_until_the_user_scrolls_up(fake_agent, open_chat):
     third.set()
     chat.turn(0)
     eventually(lambda: chat.log.evaluate(AT_BOTTOM))
+
+
+def test_the_view_follows_an_image_that_loads_late(fake_agent, open_chat):
+    arrives = threading.Event()
+    image = Play([arrives, saved(picture(size=(300, 400)))], headers={"Content-Type": "image/png"})
+    host = fake_agent(get={"/late.png": image})
+    chat = open_chat(fake_agent(says("A paragraph.\n\n" * 40, f"![Late]({host.url}/late.png)\n\nThe end.")).url)
+    chat.say("Go").get_by_role("button", name="Load image").click()
+
+    arrives.set()
+
+    expect(chat.log.get_by_role("img", name="Late")).to_have_js_property("naturalHeight", 400)
+    eventually(lambda: chat.log.evaluate(AT_BOTTOM))
+
+
+def test_a_stream_changes_its_own_turn_alone_and_at_most_once_a_frame(fake_agent, open_chat):
+    go_on, finish = threading.Event(), threading.Event()
+    words = [piece for _ in range(300) for piece in ("word ", 0.002)]
+    chat = open_chat(fake_agent(says("An **earlier** reply."), says("Now ", go_on, *words, "end", finish)).url)
+    chat.say("One")
+    expect(chat.say("Two", ends="running")).to_contain_text("Now")
+    chat.log.evaluate(COUNT_CHANGES)
+
+    go_on.set()
+
+    expect(chat.last).to_contain_text("word end")
+    seen = chat.page.evaluate("window.seen")
+    assert (seen["earlier"], 0 < seen["growing"] <= seen["frames"] + 1) == (0, True), seen
+
+
+def test_an_expired_session_offers_a_new_chat(fake_agent, open_chat):
+    agent = fake_agent(whole({"output": "Hi", "session_id": "s1"}), whole({"detail": "No such session"}, 404))
+    chat = open_chat(agent.url, protocol="rest")
+    chat.say("One")
+    expect(chat.say("Two", ends="failed")).to_contain_text("The agent no longer has this session")
+
+    chat.button("Start a new chat").click()
+
+    expect(chat.turns).to_have_count(0)
+    expect(chat.box).to_be_focused()
 
 
 def test_streaming_touches_only_the_growing_block(fake_agent, open_chat):

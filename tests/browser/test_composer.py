@@ -3,8 +3,11 @@
 from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_accessible
-from tests.support.fake_agent import says
+from tests.support.fake_agent import calls, says
+from tests.support.frame import field
 
+PLAIN_HTTP = """delete Navigator.prototype.clipboard; delete Crypto.prototype.randomUUID;
+Object.defineProperty(window, "isSecureContext", {value: false}); document.execCommand = () => false;"""
 FAKE_SPEECH = """window.SpeechRecognition = class {
     start() { window.speech = this }
     stop() { this.onend?.() }
@@ -38,6 +41,48 @@ def test_enter_sends_except_with_shift_or_an_input_method(fake_agent, open_chat)
     expect(chat.box).to_have_value("")
     chat.box.fill("line\n" * 200)
     assert chat.box.bounding_box()["height"] <= 280
+
+
+def test_no_other_field_acts_on_the_keys_of_an_input_method(fake_agent, open_chat):
+    chat = open_chat(fake_agent(calls(("lookup", {}))).url)
+    page = chat.page
+    chat.say("One")
+
+    def compose(box):
+        box.fill("とう")
+        for key in ("Enter", "Escape"):
+            box.dispatch_event("keydown", {"key": key, "isComposing": True})
+        box.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+        # A round trip, in which anything that the keys had started would show.
+        page.evaluate("fetch('api/v1/health').then(() => {})")
+        expect(box).to_have_value("とう")
+        expect(box).to_be_focused()
+
+    changes = []
+    page.on("request", lambda request: request.method != "GET" and changes.append(request.url))
+    compose(field(page, "Result of lookup"))
+    compose(field(page, "Agent address"))
+    chat.button("Edit").click()
+    compose(field(page, "Edited text"))
+    chat.button("Conversation actions").first.click()
+    page.get_by_role("menuitem", name="Rename").click()
+    compose(field(page, "Title"))
+    page.keyboard.press("Escape")
+    page.keyboard.press("Control+k")
+    compose(page.get_by_role("combobox", name="Search commands"))
+    assert changes == []
+
+
+def test_on_plain_http_the_chat_works_and_a_refused_copy_is_not_confirmed(open_chat):
+    chat = open_chat(before=PLAIN_HTTP)
+    chat.page.locator("[type=file]").set_input_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"Words"})
+    expect(chat.page.get_by_text("Goes as text")).to_be_visible()
+    chat.say("Hello")
+
+    chat.button("Copy", chat.last).last.click()
+
+    expect(chat.page.get_by_text("The browser refused to copy")).to_be_visible()
+    expect(chat.button("Copied")).to_have_count(0)
 
 
 def test_a_draft_outlives_a_reload_and_a_refusal(open_chat):

@@ -6,8 +6,10 @@ import { createRoot } from "react-dom/client";
 import { queryClient } from "./api";
 import { App } from "./app/App";
 import { ErrorBoundary, setTheme, Toasts, TooltipProvider, useTheme } from "./ui";
+import { keepFocus } from "./ui/keepFocus";
 
 setTheme(useTheme.getState());
+keepFocus();
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>

@@ -20,6 +20,8 @@ type Session = {
   jump: { turnId: string } | null;
   inspectorOpen: boolean;
   comparing: boolean;
+  /** Counts the new chats asked for, which a new chat that is already open would not show. */
+  newChats: number;
   /** Another agent or mode also clears the overrides, unless some are given. */
   newChat(next?: { agentId?: string | null; mode?: Mode; overrides?: Overrides }): void;
   openConversation(id: string, turnId?: string): void;
@@ -51,12 +53,20 @@ export const useSession = create<Session>((set, get) => ({
   overrides: {},
   inspectorOpen: isWide() && recall("inspector", true),
   comparing: false,
+  newChats: 0,
 
   newChat({ agentId = get().agentId, mode = get().mode, overrides } = {}) {
     const kept = agentId === get().agentId && mode === get().mode ? get().overrides : {};
     if (mode !== get().mode) remember("mode", mode);
     creating = null;
-    set({ ...showing(null), agentId, mode, overrides: overrides ?? kept, comparing: false });
+    set({
+      ...showing(null),
+      agentId,
+      mode,
+      overrides: overrides ?? kept,
+      comparing: false,
+      newChats: get().newChats + 1,
+    });
     goTo(pageHref("playground"));
   },
 

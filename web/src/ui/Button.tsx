@@ -1,5 +1,5 @@
 import { Check, Copy, LoaderCircle } from "lucide-react";
-import { type ComponentProps, type ReactNode, useEffect, useState } from "react";
+import { type ComponentProps, type MouseEvent, type ReactNode, useEffect, useState } from "react";
 import styles from "./Button.module.css";
 import { copyText, cx } from "./helpers";
 import { Tooltip } from "./Popover";
@@ -10,8 +10,10 @@ type ButtonProps = ComponentProps<"button"> & Look & { icon?: ReactNode; busy?: 
 
 export function Button({ variant = "secondary", size = "md", icon, busy, className, children, ...rest }: ButtonProps) {
   const classes = cx(styles.button, styles[variant], styles[size], className);
+  // Disabling it while busy would drop the focus.
+  const waiting = busy && { "aria-disabled": true, onClick: (event: MouseEvent) => event.preventDefault() };
   return (
-    <button type="button" {...rest} className={classes} disabled={rest.disabled || busy}>
+    <button type="button" {...rest} {...waiting} className={classes}>
       {busy ? <LoaderCircle className={styles.spinning} /> : icon}
       {children}
     </button>

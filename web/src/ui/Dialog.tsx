@@ -15,6 +15,12 @@ type ModalProps = {
   children: ReactNode;
 };
 
+/** What had the focus lately. A menu item or another dialog that opened this one is gone when it closes. */
+let trail: HTMLElement[] = [];
+globalThis.addEventListener?.("focusin", ({ target }) => {
+  if (target instanceof HTMLElement) trail = [...trail.filter((each) => each.isConnected).slice(-200), target];
+});
+
 /** A bare modal surface: the focus moves in, stays in, and goes back to where it was. */
 export function Modal({ open = true, onOpenChange, label, className, holdsInput, children }: ModalProps) {
   // Noted before the content mounts: where a field takes the focus by itself, `onOpenAutoFocus` is not called.
@@ -36,10 +42,13 @@ export function Modal({ open = true, onOpenChange, label, className, holdsInput,
           }}
           onCloseAutoFocus={(event) => {
             event.preventDefault();
-            if (opener.current instanceof HTMLElement && document.activeElement === document.body)
-              opener.current.focus();
+            const back = [...trail, opener.current].findLast((each) => each?.isConnected && each !== document.body);
+            if (back instanceof HTMLElement && document.activeElement === document.body) back.focus();
           }}
-          onEscapeKeyDown={(event) => event.isComposing && event.preventDefault()}
+          onEscapeKeyDown={(event) => {
+            const forField = event.target instanceof Element && event.target.matches("[data-takes-escape]");
+            if (event.isComposing || forField) event.preventDefault();
+          }}
           onInteractOutside={(event) => holdsInput && event.preventDefault()}
         >
           <RadixDialog.Title hidden aria-label={label} />

@@ -9,6 +9,11 @@ export function isEnter(event: KeyboardEvent): boolean {
   return event.key === "Enter" && !event.nativeEvent.isComposing && event.keyCode !== 229;
 }
 
+/** False for the Escape that drops an input method's word. */
+export function isEscape(event: KeyboardEvent): boolean {
+  return event.key === "Escape" && !event.nativeEvent.isComposing && event.keyCode !== 229;
+}
+
 /** For a form's `onKeyDown`, so that such an Enter does not submit it. */
 export function ignoreComposingEnter(event: KeyboardEvent): void {
   if (event.key === "Enter" && !isEnter(event)) event.preventDefault();

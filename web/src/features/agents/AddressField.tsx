@@ -1,5 +1,5 @@
 import { type KeyboardEvent, useId, useState } from "react";
-import { errorMessage, isEnter } from "../../ui";
+import { errorMessage, isEnter, isEscape } from "../../ui";
 import styles from "./AgentBar.module.css";
 import { useConnect } from "./useAgents";
 
@@ -15,7 +15,7 @@ export function AddressField({ url, readOnly }: { url: string; readOnly: boolean
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    if (event.key === "Escape") change(null);
+    if (isEscape(event)) change(null);
     if (!isEnter(event) || draft === null) return;
     if (draft.trim() === url) change(null);
     else connect.mutate(draft, { onSuccess: () => setDraft(null) });

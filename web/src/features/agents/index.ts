@@ -6,7 +6,6 @@ export { openAgentDialog } from "./dialogs";
 export { type Action, useAgentActions } from "./useAgentActions";
 export {
   type Agent,
-  type AgentChanges,
   hasRuntime,
   protocolLabel,
   useAgent,

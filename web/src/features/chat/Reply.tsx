@@ -1,4 +1,4 @@
-import { CircleSlash, RotateCw, Scissors } from "lucide-react";
+import { CircleSlash, RotateCw, Scissors, SquarePen } from "lucide-react";
 import { use, useCallback } from "react";
 import type { Turn } from "../../live";
 import { useSession } from "../../session";
@@ -65,13 +65,19 @@ function Dots() {
 function Ending({ turn, isEmpty, isLast }: { turn: Turn; isEmpty: boolean; isLast: boolean }) {
   const actions = use(TurnActions);
   if (turn.status === "failed") {
-    const retry = isLast && (
-      <SendingButton size="sm" icon={<RotateCw />} onClick={() => actions.send(turn.parent_id, again(turn))}>
-        Retry
-      </SendingButton>
-    );
+    // Sending again would only ask for the same lost session.
+    const next =
+      turn.error?.kind === "session_expired" ? (
+        <SendingButton size="sm" icon={<SquarePen />} onClick={() => useSession.getState().newChat()}>
+          Start a new chat
+        </SendingButton>
+      ) : (
+        <SendingButton size="sm" icon={<RotateCw />} onClick={() => actions.send(turn.parent_id, again(turn))}>
+          Retry
+        </SendingButton>
+      );
     return (
-      <Notice tone="red" className={styles.failure} action={retry}>
+      <Notice tone="red" className={styles.failure} action={isLast && next}>
         {turn.error?.message || "Error processing request."}
       </Notice>
     );

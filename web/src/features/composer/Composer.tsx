@@ -13,6 +13,7 @@ import {
   useRef,
   useState,
 } from "react";
+import { useSession } from "../../session";
 import { Badge, Button, cx, ErrorBoundary, errorMessage, IconButton, jsonError, Notice, Skeleton } from "../../ui";
 import styles from "./Composer.module.css";
 import { useDictation } from "./dictation";
@@ -65,14 +66,20 @@ export function Composer({ onSend, onStop, running, draftKey, disabledReason, fi
     setProblem(null);
     setAsTree(false);
     setQueued(null);
-    // On a phone, focus would raise the keyboard over the conversation.
-    const typingElsewhere = document.activeElement?.matches("input, textarea");
-    if (!typingElsewhere && matchMedia("(hover: hover)").matches) box.current?.focus();
+    offerFocus(box.current);
   });
   useEffect(() => {
     shownKey.current = draftKey;
     onOtherDraft();
   }, [draftKey]);
+
+  // Choosing an agent or New chat means to write. A list that closes first hands the focus back to its button.
+  const newChats = useSession((session) => session.newChats);
+  useEffect(() => {
+    if (!newChats) return;
+    const timer = setTimeout(() => document.querySelector("[role=dialog], [role=menu]") || offerFocus(box.current), 30);
+    return () => clearTimeout(timer);
+  }, [newChats]);
 
   async function send(plain = false) {
     if (!free || inFlight.current || (invalid && !plain)) return;
@@ -207,6 +214,12 @@ export function Composer({ onSend, onStop, running, draftKey, disabledReason, fi
       </div>
     </div>
   );
+}
+
+function offerFocus(box: HTMLElement | null) {
+  const typingElsewhere = document.activeElement?.matches("input, textarea");
+  // On a phone, focus would raise the keyboard over the conversation.
+  if (!typingElsewhere && matchMedia("(hover: hover)").matches) box?.focus();
 }
 
 function Dismiss({ onClick }: { onClick: () => void }) {

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "react";
-import { Button, cx, jsonError } from "../../ui";
+import { Button, cx, isEscape, jsonError } from "../../ui";
 import type { Outgoing } from "./Composer";
 import styles from "./Composer.module.css";
 import { looksLikeJson } from "./jsonInput";
@@ -31,7 +31,7 @@ export function MessageEditor({ original, disabled, onSave, onCancel }: Props) {
         json={json}
         onChange={(event) => setText(event.target.value)}
         onEnter={() => !invalid && save()}
-        onKeyDown={(event) => event.key === "Escape" && !event.nativeEvent.isComposing && onCancel()}
+        onKeyDown={(event) => isEscape(event) && onCancel()}
       />
       {invalid && (
         <p className={styles.note} role="status">

@@ -2,7 +2,7 @@ import { CircleAlert, Ellipsis, FileJson, FileText, Pencil, Trash2 } from "lucid
 import { type MouseEvent, useRef, useState } from "react";
 import type { Schemas } from "../../api";
 import { pageHref, useSession } from "../../session";
-import { cx, formatWhen, IconButton, Input, isEnter, Menu, MenuItem, MenuSeparator } from "../../ui";
+import { cx, formatWhen, IconButton, Input, isEnter, isEscape, Menu, MenuItem, MenuSeparator } from "../../ui";
 import styles from "./ConversationRow.module.css";
 import { highlight } from "./highlight";
 import {
@@ -55,13 +55,14 @@ export function ConversationRow({ entry, onOpen }: { entry: Entry; onOpen: () =>
         <Input
           autoFocus
           aria-label="Title"
+          data-takes-escape
           maxLength={200}
           className={styles.rename}
           defaultValue={title}
           onFocus={(event) => event.target.select()}
           onBlur={(event) => finishRenaming(event.target.value)}
           onKeyDown={(event) => {
-            if (event.key === "Escape") event.currentTarget.value = title;
+            if (isEscape(event)) event.currentTarget.value = title;
             else if (!isEnter(event)) return;
             event.preventDefault();
             link.current?.focus();

@@ -1,5 +1,5 @@
 import { ListFilter, Search } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { Button, Field, IconButton, Input, Popover, Select, Switch } from "../../ui";
 import { useAgents } from "../agents";
 import { type Filters, isFiltered, NO_FILTERS, PERIODS } from "./filters";
@@ -14,6 +14,7 @@ export function History({ onOpen }: { onOpen: () => void }) {
   const [typed, setTyped] = useState("");
   const [query, setQuery] = useState("");
   const [filters, setFilters] = useState(NO_FILTERS);
+  const search = useRef<HTMLInputElement>(null);
   useEffect(() => {
     const timer = setTimeout(() => setQuery(typed.trim()), TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
@@ -22,6 +23,7 @@ export function History({ onOpen }: { onOpen: () => void }) {
   function clear() {
     setTyped("");
     setFilters(NO_FILTERS);
+    search.current?.focus();
   }
 
   return (
@@ -29,6 +31,7 @@ export function History({ onOpen }: { onOpen: () => void }) {
       <search className={styles.search}>
         <Search />
         <Input
+          ref={search}
           type="search"
           aria-label="Search history"
           placeholder="Search history"

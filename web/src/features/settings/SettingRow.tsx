@@ -1,7 +1,19 @@
 import { Check, RotateCcw } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "../../api";
-import { Button, Dialog, errorMessage, Failure, Field, IconButton, Input, isEnter, plural, Switch } from "../../ui";
+import {
+  Button,
+  Dialog,
+  errorMessage,
+  Failure,
+  Field,
+  IconButton,
+  Input,
+  isEnter,
+  isEscape,
+  plural,
+  Switch,
+} from "../../ui";
 import styles from "./Settings.module.css";
 import { fromText, toText } from "./typed";
 import { useChangeSetting } from "./useSettings";
@@ -87,7 +99,7 @@ function TextRow({ field, editable }: Props) {
             value={draft ?? stored}
             onChange={(event) => type(event.target.value)}
             onBlur={commit}
-            onKeyDown={(event) => (event.key === "Escape" ? type(null) : isEnter(event) && commit())}
+            onKeyDown={(event) => (isEscape(event) ? type(null) : isEnter(event) && commit())}
           />
         </span>
       </Field>
