@@ -1,8 +1,8 @@
 """What the three model APIs share: finding the route and the model, and one call as one step."""
 
 import re
-from abc import abstractmethod
-from typing import ClassVar, Protocol
+from abc import ABC, abstractmethod
+from typing import ClassVar
 from urllib.parse import urlsplit
 
 from greenroom.core import addresses, jsontext
@@ -19,20 +19,27 @@ _VERSIONED = re.compile(r"/v\d[\w.]*(/|$)|/deployments/")
 _NOT_FOR_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|rerank|davinci|babbage|image|audio|realtime|\*", re.I)
 
 
-class Decoder(Protocol):
+class Decoder(ABC):
     """Writes frames to a Reply, and does no I/O."""
 
     #: The reply is whole if the stream ends here. An agent that relays several model calls may still go on.
-    finished: bool
+    finished = False
     #: Nothing can follow, so there is no need to wait for the stream to end.
-    closed: bool
+    closed = False
     #: A bare [DONE] would now show that the reply is whole.
-    ends_at_done: bool
+    ends_at_done = False
 
+    def __init__(self, reply: Reply, step: str = "") -> None:
+        self._reply = reply
+        self._step = step
+
+    @abstractmethod
     def feed(self, frame: Json) -> None: ...
 
+    @abstractmethod
     def whole(self, body: Json) -> None: ...
 
+    @abstractmethod
     def response(self) -> JsonObject:
         """What has arrived, in the shape of a whole reply."""
 
