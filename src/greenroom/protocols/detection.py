@@ -225,5 +225,6 @@ def _conclude(
     elif any(answer.status in (401, 403) for answer in answers):
         problem = f"{where} asks for credentials. Add them to the agent's headers or parameters, or"
     else:
-        problem = f"Could not tell which protocol {where} speaks. Give the agent's full route, or"
+        wait = ", raise limits.detection_timeout_s" if None in outcomes.values() else ""
+        problem = f"Could not tell which protocol {where} speaks. Give the agent's full route{wait}, or"
     return Detection(tried=tried, message=f"{problem} choose its protocol (--protocol on the command line).")
