@@ -2,6 +2,7 @@
 
 import pytest
 
+from greenroom.protocols import detection
 from greenroom.protocols.anthropic.decoder import MessagesDecoder
 from greenroom.protocols.openai.decoder import ChatDecoder
 from greenroom.protocols.responses.decoder import ResponsesDecoder
@@ -211,3 +212,11 @@ async def test_a_responses_approval_goes_back_with_its_request(fake_agent, chat)
         asked,
         {"type": "mcp_approval_response", "approval_request_id": "r", "approve": True},
     ]
+
+
+async def test_a_server_that_lists_models_only_in_anthropics_way_is_taken_for_it(fake_agent, chat, network):
+    server = fake_agent(get={"/v1/models": whole({"data": [{"type": "model", "id": "small"}], "has_more": False})})
+
+    found = await detection.detect(chat(server.url, limits={"detection_timeout_s": 20}).target, network)
+
+    assert (found.protocol, found.match.models) == ("anthropic", ["small"])

@@ -36,6 +36,15 @@ async def test_each_api_is_detected_and_takes_its_history_back(path, protocol, s
 
 
 @pytest.mark.xdist_group("litellm")
+async def test_a_gateways_address_means_chat_completions(real_agent, chat):
+    headers = {"Authorization": f"Bearer {LITELLM_KEY}"}
+
+    turn = await chat(real_agent("litellm"), headers=headers, limits=PATIENT).say("hi")
+
+    assert (turn.protocol, turn.cost_source) == ("openai", "reported")
+
+
+@pytest.mark.xdist_group("litellm")
 @pytest.mark.parametrize(
     ("protocol", "stream", "cost"),
     [("openai", True, 0.00002), ("openai", False, 0.00005), ("responses", False, None), ("anthropic", False, None)],

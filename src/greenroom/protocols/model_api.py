@@ -67,11 +67,12 @@ class ModelAdapter(Adapter):
         settled = _ROUTE.search(path) or _VERSIONED.search(base)
         return [addresses.with_path(self.url, each) for each in ([base] if settled else [f"{base}/v1", base])]
 
-    async def listing(self) -> tuple[str, list[JsonObject]] | None:
+    async def listing(self, *, own_headers: bool = True) -> tuple[str, list[JsonObject]] | None:
         """The base that lists models, and its list."""
+        headers = self.headers() if own_headers else {}
         for base in self.bases():
             try:
-                found = await self.transport.json("GET", addresses.join(base, "models"), headers=self.headers())
+                found = await self.transport.json("GET", addresses.join(base, "models"), headers=headers)
             except TurnError as error:
                 if error.kind in ("connection", "address_refused"):
                     raise

@@ -32,9 +32,13 @@ class AnthropicAdapter(ModelAdapter):
         names = [model["id"] for model in models]
         if re.search(r"/v1/messages/?$", address.path) or address.hostname == "api.anthropic.com":
             return Match(evidence="the address names it", models=names)
-        if models and all(model.get("type") == "model" and "object" not in model for model in models):
-            return Match(evidence="it lists models as Anthropic does", models=names)
-        return None
+        if not models or any(model.get("type") != "model" or "object" in model for model in models):
+            return None
+        # A gateway answers in Anthropic's way only when it is asked so, and reports more over Chat Completions.
+        _, plainly = await self.listing(own_headers=False) or ("", [])
+        if not self.agent.protocol and any("object" in model for model in plainly):
+            return None
+        return Match(evidence="it lists models as Anthropic does", models=names)
 
     def headers(self) -> dict[str, str]:
         # A stored auth-token is a bearer token, but Anthropic takes its API keys only in a header of their own.
