@@ -60,6 +60,15 @@ async def test_an_openapi_document_tells_ag_ui_without_a_post(fake_agent, chat, 
     assert (found.protocol, found.match.certain, agent.posts) == ("ag-ui", True, [])
 
 
+async def test_a_model_server_is_not_made_to_build_its_openapi_document(fake_agent, chat, network):
+    gateway = fake_agent(get={"/v1/models": whole({"data": [{"id": "small"}]})})
+
+    found = await detection.detect(chat(gateway.url, limits=PATIENT).target, network)
+
+    assert found.protocol == "openai"
+    assert "GET /openapi.json" not in [attempt.request for attempt in found.tried]
+
+
 async def test_an_app_added_to_a_running_server_is_found_by_its_own_probe_alone(fake_agent, chat, network, monkeypatch):
     monkeypatch.setattr(detection, "_REMEMBER_APPS_S", 0)
     agent = fake_agent(get={"/list-apps": whole(["first"])})

@@ -159,7 +159,8 @@ async def _ask(target: Target, probes: ProbeNetwork, may_post: bool) -> Detectio
             adapters[name] = registry.adapter_class(name)(target, transport)
     local = addresses.is_loopback(urlsplit(url).hostname or "") and not target.agent.runner
     seconds = target.agent.limits.detection_timeout_s * (1 if local else _REMOTE_PATIENCE)
-    reads = {name: adapter.probe() for name, adapter in adapters.items()}
+    reads = {name: asyncio.ensure_future(adapter.probe()) for name, adapter in adapters.items()}
+    probes.for_models = [reads[name] for name, adapter in adapters.items() if adapter.abilities.is_model]
     if named:
         return Detection(protocol=named, match=(await _side_by_side(reads, seconds)).get(named))
     matches = await _side_by_side({**reads, "": _look_at_address(transport, url)}, seconds)

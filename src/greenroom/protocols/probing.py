@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from greenroom.core.errors import TurnError
+from greenroom.protocols.adapter import Match
 from greenroom.protocols.http_errors import looks_like_html, page_name, status_name
 from greenroom.protocols.network import Network, RawResponse, RawSocket
 
@@ -30,11 +31,16 @@ class ProbeNetwork:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._requests: dict[tuple[str, str, object], asyncio.Task[Answer]] = {}
+        #: The probes of the model APIs.
+        self.for_models: list[asyncio.Future[Match | None]] = []
 
     @asynccontextmanager
     async def request(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> AsyncIterator[RawResponse]:
+        # A gateway can stand still for many seconds while it builds this document.
+        if urlsplit(url).path.endswith("/openapi.json") and await self._serves_models():
+            raise TurnError("detection", "It is a model server.")
         # An empty POST is one request whatever its headers: the agent must not get a second.
         empty_post = method == "POST" and len(body or b"") < 20
         key = (
@@ -66,6 +72,10 @@ class ProbeNetwork:
         for task in self._requests.values():
             task.cancel()
         await asyncio.gather(*self._requests.values(), return_exceptions=True)
+
+    async def _serves_models(self) -> bool:
+        found = await asyncio.gather(*map(asyncio.shield, self.for_models), return_exceptions=True)
+        return any(isinstance(match, Match) and match.certain for match in found)
 
     async def _fetch(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Answer:
         async with self._network.request(method, url, headers, body) as response:
