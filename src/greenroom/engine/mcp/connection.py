@@ -22,6 +22,7 @@ from greenroom.core.wire import Direction
 from greenroom.engine.mcp import oauth
 from greenroom.engine.mcp.access import McpAccess, NotAuthorizedError, ToolServerError
 from greenroom.engine.mcp.http import NetworkTransport, client_over, network_cause
+from greenroom.engine.mcp.long_lines import BOUNDED_UTF_8
 from greenroom.engine.mcp.overheard import Listener, overheard
 from greenroom.engine.mcp.results import Outcome, outcome_of
 
@@ -116,7 +117,7 @@ class Connection:
             )
         else:
             program = StdioServerParameters(
-                command=server.command or "", args=server.args, env=server.env, cwd=self._folder
+                command=server.command or "", args=server.args, env=server.env, cwd=self._folder, encoding=BOUNDED_UTF_8
             )
             transport = stdio_client(program, cast(TextIO, stderr))
         # A debugger shows a result that breaks the tool's own schema, rather than hide it.
