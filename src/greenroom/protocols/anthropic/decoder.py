@@ -8,7 +8,7 @@ from greenroom.core.turn import Usage
 from greenroom.core.values import Json, JsonObject, short_id
 from greenroom.protocols.http_errors import error_text
 from greenroom.protocols.loose import as_object, count, objects, string
-from greenroom.protocols.model_api import reported, wrong_shape
+from greenroom.protocols.model_api import Decoder, reported, wrong_shape
 
 
 @dataclass
@@ -39,13 +39,9 @@ class _Block:
         return {**self.opening, "text": text} if self.kind == "text" else self.opening
 
 
-class MessagesDecoder:
+class MessagesDecoder(Decoder):
     def __init__(self, reply: Reply, step: str = "") -> None:
-        self.finished = False
-        self.closed = False
-        self.ends_at_done = False
-        self._reply = reply
-        self._step = step
+        super().__init__(reply, step)
         self._message: JsonObject = {}
         self._blocks: list[_Block] = []
         self._by_index: dict[int | None, _Block] = {}

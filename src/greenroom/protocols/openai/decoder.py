@@ -4,17 +4,13 @@ from greenroom.core.reply import Reply
 from greenroom.core.turn import Usage
 from greenroom.core.values import Json, JsonObject
 from greenroom.protocols.loose import as_object, count, number, objects, string
-from greenroom.protocols.model_api import reported, wrong_shape
+from greenroom.protocols.model_api import Decoder, reported, wrong_shape
 from greenroom.protocols.openai.calls import CallFragments
 
 
-class ChatDecoder:
+class ChatDecoder(Decoder):
     def __init__(self, reply: Reply, step: str = "") -> None:
-        self.finished = False
-        self.closed = False
-        self.ends_at_done = False
-        self._reply = reply
-        self._step = step
+        super().__init__(reply, step)
         self._calls = CallFragments(reply)
         self._head: JsonObject = {}
         self._whole: JsonObject | None = None

@@ -9,7 +9,7 @@ from greenroom.core.turn import Pending, Usage
 from greenroom.core.values import Json, JsonObject, short_id
 from greenroom.protocols.http_errors import error_text
 from greenroom.protocols.loose import as_object, count, number, objects, string
-from greenroom.protocols.model_api import reported, wrong_shape
+from greenroom.protocols.model_api import Decoder, reported, wrong_shape
 
 #: The events that carry prose: its kind, and the field that numbers its blocks.
 _PROSE: dict[str, tuple[ProseKind, str]] = {
@@ -32,13 +32,9 @@ class _Item:
     done: bool = False
 
 
-class ResponsesDecoder:
+class ResponsesDecoder(Decoder):
     def __init__(self, reply: Reply, step: str = "") -> None:
-        self.finished = False
-        self.closed = False
-        self.ends_at_done = False
-        self._reply = reply
-        self._step = step
+        super().__init__(reply, step)
         self._response: JsonObject = {}
         self._items: list[_Item] = []
         self._known: dict[tuple[str, object], _Item] = {}
