@@ -97,8 +97,8 @@ class StreamRedactor:
         self._masked.update(id(frame) for frame in self._frames[start:])
 
     def _release_frames(self) -> None:
-        waiting = {id(frame) for frame in self._tail_frames.values()}
-        count = next((index for index, frame in enumerate(self._frames) if id(frame) in waiting), len(self._frames))
+        oldest = next(filter(None, self._tail_frames.values()), None)
+        count = next((index for index, frame in enumerate(self._frames) if frame is oldest), len(self._frames))
         for frame in self._frames[:count]:
             data = MASKED_FRAME if id(frame) in self._masked else self._redactor.text(frame.data)
             self._masked.discard(id(frame))

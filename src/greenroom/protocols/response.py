@@ -140,6 +140,7 @@ class Response:
         async for chunk in self.chunks():
             data += chunk
             if len(data) > (max_bytes or self._limits.frame_bytes):
+                del data[self._limits.frame_bytes :]  # What is left goes to the wire log.
                 raise reply_too_large(self._limits)
             # Some gateways send white space to keep a slow whole reply open.
             if not chunk.isspace():

@@ -10,7 +10,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.responses import Response
 
-from greenroom.core.errors import InputError
+from greenroom.core.errors import InputError, StorageError
+from greenroom.project import textfile
 
 _FORM_OVERHEAD = 65536
 _FILE_FORM = {"type": "object", "required": ["file"], "properties": {"file": {"type": "string", "format": "binary"}}}
@@ -44,11 +45,11 @@ async def uploaded_file(request: Request, most_bytes: int, too_large: InputError
                 raise too_large
             yield chunk
 
-    parser = MultiPartParser(request.headers, body(), max_files=1, max_fields=10)
-    # It is read into memory anyway, and a temporary file would fail on a full disk.
-    parser.spool_max_size = most_bytes + _FORM_OVERHEAD
     try:
-        form = await parser.parse()
+        form = await MultiPartParser(request.headers, body(), max_files=1, max_fields=10).parse()
+    except OSError as error:
+        problem = f"The upload cannot be written to the server's temporary folder ({error.strerror})."
+        raise StorageError(f"{problem} {textfile.remedy(error)}") from None
     except (MultiPartException, ValueError):
         raise wrong from None
     try:
