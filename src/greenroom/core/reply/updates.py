@@ -9,6 +9,8 @@ from greenroom.core.values import Json, JsonObject
 
 _PROMPT_UPDATES = 32
 _LIVE_BYTES = 8_000_000
+#: A state is held by the decoder, by its event, by the turn and by a step.
+_COPIES = 4
 
 
 class Updates:
@@ -46,7 +48,7 @@ class Updates:
 
     def _fits(self, value: Json) -> bool:
         size = len(jsontext.dumps(_made(value)))
-        self._overhead.check(size)
+        self._overhead.check(size * _COPIES)
         self._live_bytes += size
         return self._live_bytes <= _LIVE_BYTES
 

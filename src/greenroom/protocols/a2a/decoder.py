@@ -178,7 +178,7 @@ class TaskDecoder:
                 self._reply.pause(pauses.pending_for(call))
         elif state == "auth-required":
             link = _LINK.search(f"{content.text} {jsontext.dumps(content.data)}")
-            prompt = prompt or "The agent needs authorisation."
+            prompt = prompt or "The agent needs authorization."
             self._reply.pause(Pending(kind="authorization", prompt=prompt, url=link[0] if link else None))
         else:
             call_id = next((call_id for call_id in calls if call_id not in before), next(iter(calls), None))
