@@ -4,6 +4,7 @@ import json
 from urllib.parse import parse_qs
 
 from tests.support.fake_agent import says, whole
+from tests.support.teams import signed_in
 
 SECRET = "sk-live-9f8e7d6c5b4a3210"
 HALVES = SECRET[:11], SECRET[11:]
@@ -76,3 +77,28 @@ def test_a_refused_request_does_not_repeat_its_secret(server):
         422,
         {"detail": "headers must be a mapping of names to values."},
     )
+
+
+def test_a_secret_in_a_conversations_own_state_is_sealed_for_who_typed_it(team_server, office, fake_agent, tmp_path):
+    server, teammate = team_server, signed_in(team_server, office.token("teammate"))
+    agent = fake_agent(lambda seen: whole({"output": f"Got {seen.json['state']}"}))
+    agent_id = server.add_agent(
+        url=agent.url.replace("127.0.0.1", "localhost"), protocol="rest", options={"request": {"state": "{{state}}"}}
+    )
+    state = {"plan": "free", "login": {"api_key": SECRET}}
+    first = server.conversation(agent_id, overrides={"state": state})
+    turn = server.say(first, "Hi")
+    shown = server.call("PATCH", f"/conversations/{first}", {"shared": True, "overrides": {"state": state}})[
+        "overrides"
+    ]
+
+    server.say(first, "Again")
+    server.say(server.conversation(agent_id, overrides=shown), "As the page does for a comparison")
+    borrowed = teammate.conversation(agent_id, overrides=shown)
+    refused = teammate.api.post(f"/conversations/{borrowed}/turns", json={"text": "Hi"})
+
+    assert [post.json["state"] for post in agent.posts] == [state] * 3
+    assert (refused.status_code, 'The secret "api_key"' in refused.json()["detail"]) == (422, True)
+    exports = [server.api.get(f"/conversations/{first}/export?format={each}").content for each in ("json", "test")]
+    assert shown["state"]["plan"] == "free"
+    assert SECRET.encode() not in b"".join([everything_visible(server, turn, tmp_path), *exports])

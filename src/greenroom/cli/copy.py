@@ -1,7 +1,7 @@
 """`greenroom copy`"""
 
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 from sqlalchemy import Connection
 
@@ -9,7 +9,7 @@ from greenroom.cli.teams import member_scope
 from greenroom.core import jsontext
 from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError
-from greenroom.core.scope import Scope
+from greenroom.core.scope import LOCAL, Scope
 from greenroom.core.values import JsonObject
 from greenroom.project import textfile
 from greenroom.store import agents, test_files
@@ -17,7 +17,7 @@ from greenroom.store.copying import Copier
 from greenroom.store.database import Database
 from greenroom.store.vault import Vault
 from greenroom.testing.finding import files_in, shown_path
-from greenroom.workspace import edits
+from greenroom.workspace import edits, sealed_state
 from greenroom.workspace.directory import Directory
 from greenroom.workspace.entries import project_entries
 from greenroom.workspace.targets import token_name
@@ -102,6 +102,10 @@ class _Move:
                 return None
             fields = jsontext.loads(self._laptop_vault.unseal(row["sealed"])) if row["sealed"] else row["masked"]
             return row if self._admits(row["id"], row["name"], Agent.model_validate(fields)) else None
+        if table == "conversations":
+            with suppress(InputError):  # an imported one, whose secret the laptop could not read either
+                typed = sealed_state.unsealed(row["overrides"], self._laptop_vault, LOCAL)
+                row = {**row, "overrides": sealed_state.sealed(typed, self._workspace.vault, self.scope)}
         if row.get("agent_id") in self._new_ids:
             return {**row, "agent_id": self._new_ids[row["agent_id"]]}
         return row

@@ -10,6 +10,7 @@ from greenroom.server.context import Shared
 from greenroom.server.turn_views import as_of_now
 from greenroom.store import conversations, turns
 from greenroom.store.conversations import ConversationRecord, Mode
+from greenroom.workspace.sealed_state import sealed
 
 router = APIRouter(tags=["conversations"])
 
@@ -54,7 +55,7 @@ async def create_conversation(new: NewConversation, caller: Member, context: Sha
             agent_id=entry.id,
             agent_name=entry.name,
             mode=new.mode,
-            overrides=new.overrides.model_dump(exclude_none=True),
+            overrides=sealed(new.overrides.model_dump(exclude_none=True), context.workspace.vault, caller),
         )
         return conversations.create(connection, caller, record)
 
@@ -77,9 +78,10 @@ async def get_conversation(conversation_id: str, caller: Caller, context: Shared
 async def change_conversation(
     conversation_id: str, changes: ConversationChanges, caller: Member, context: Shared
 ) -> ConversationRecord:
-    return await context.database.write(
-        conversations.change, caller, conversation_id, changes.model_dump(exclude_none=True)
-    )
+    fields = changes.model_dump(exclude_none=True)
+    if "overrides" in fields:
+        fields["overrides"] = sealed(fields["overrides"], context.workspace.vault, caller)
+    return await context.database.write(conversations.change, caller, conversation_id, fields)
 
 
 @router.delete("/conversations/{conversation_id}", status_code=204)
