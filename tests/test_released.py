@@ -1,6 +1,6 @@
 """What a release stored, and what it offered, still works. The files in fixtures/released are never edited.
 
-The export, the test file and the recording there are opened beside the other tests of their formats.
+The export and the recording there are opened beside the other tests of their formats.
 """
 
 import gzip
@@ -8,9 +8,20 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+from ruamel.yaml import YAML
+from sqlalchemy import inspect, text
+
+from greenroom.core import jsontext
+from greenroom.core.errors import InputError, StorageError
 from greenroom.server.app import describe_app
+from greenroom.server.team_mode import HINT_FILE
+from greenroom.store.database import Database
+from greenroom.testing.case import parse_case
+from greenroom.testing.verdicts import Verdicts
 from greenroom.workspace.targets import local_target
 from greenroom.workspace.workspace import Workspace
+from tests.support.teams import signed_in
 
 RELEASED = Path(__file__).with_name("fixtures") / "released"
 
@@ -28,6 +39,29 @@ def test_a_version_1_config_with_every_setting_reads(project, monkeypatch):
         1_000_000,
     )
     assert (draft.url, draft.model, draft.tools[0].name) == ("http://localhost:4000/v1", "gpt-4o-mini", "get_weather")
+    written = YAML(typ="safe").load(RELEASED / "config-1.yaml")
+    assert Workspace(project).config.strict().model_dump(exclude_unset=True) == written
+
+
+def test_a_version_1_test_with_every_step_means_what_it_meant():
+    written = YAML(typ="safe").load(RELEASED / "test-1.yaml")
+    short_forms = {
+        0: {"text": "12"},
+        3: {"name": "delete_file"},
+        4: {},
+        5: {"names": ["get_weather", "send_mail"]},
+        6: {**written["steps"][6]["expect_text"], "contains": ["18", "Paris"]},
+        12: {"text": "yes"},
+        13: {"calls": [{"tool": "get_weather", "result": {"temp_c": 18}}]},
+    }
+
+    case = parse_case((RELEASED / "test-1.yaml").read_text("utf-8"), "test-1.yaml")
+
+    assert [step.model_dump(exclude_unset=True, by_alias=True) for step in case.steps] == [
+        short_forms[index] if index in short_forms else next(iter(step.values()))
+        for index, step in enumerate(written.pop("steps"))
+    ]
+    assert case.settings.model_dump(exclude_unset=True, exclude={"steps"}) == {**written, "user": "42"}
 
 
 def test_a_revision_1_database_opens_whole(start_server, tmp_path, project, monkeypatch):
@@ -51,6 +85,44 @@ def test_a_revision_1_database_opens_whole(start_server, tmp_path, project, monk
     assert server.say("first", "yes", parent_id=paused["id"])["text"] == "Deleted."
     saved = local_target(Workspace(project), "saved").agent
     assert saved.headers == {"X-Api-Key": "sealed-header", "Authorization": "Bearer sealed-token"}
+
+
+def test_a_teams_revision_1_database_gives_every_answer_that_it_gave(start_server, tmp_path):
+    """With members, credits, wire logs, traced steps, tests and reports. Later versions may add fields."""
+    released = json.loads((RELEASED / "team-answers-1.json").read_text("utf-8"))
+    (home := tmp_path / "home").mkdir()
+    (home / "greenroom.db").write_bytes(gzip.decompress((RELEASED / "team-database-1.sqlite.gz").read_bytes()))
+    (home / HINT_FILE).touch()
+
+    server = signed_in(start_server(env={"GREENROOM_SECRET_KEY": "key-of-the-fixture"}), released["token"])
+
+    for path, answer in released["answers"].items():
+        assert jsontext.contains(now := server.get(path), answer), (path, now)
+
+
+def test_a_newer_database_of_either_kind_is_refused_with_its_tables_as_they_were(database, any_database, tmp_path):
+    def tables():
+        with database.reading() as connection:
+            return inspect(connection).get_table_names(), connection.scalar(text("SELECT * FROM alembic_version"))
+
+    with database.writing() as connection:
+        connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+        connection.execute(text("DROP TABLE tool_tokens"))
+    before = tables()
+
+    with pytest.raises(StorageError, match="A newer Greenroom wrote"):
+        Database(any_database.get("GREENROOM_DATABASE_URL") or tmp_path / "greenroom.db")
+
+    assert tables() == before
+
+
+def test_a_newer_test_and_newer_verdicts_ask_for_an_upgrade(tmp_path):
+    (tmp_path / "a.verdicts.json").write_text('{"version": 2, "verdicts": []}')
+
+    with pytest.raises(InputError, match="a:1: version 2 is newer than this Greenroom reads"):
+        parse_case("version: 2\nscenes: []", "a")
+    with pytest.raises(InputError, match="recorded by a later Greenroom"):
+        Verdicts(tmp_path / "a.greenroom.yaml", [], replaying=True)
 
 
 def test_the_public_routes_are_still_there_and_need_nothing_new():
