@@ -1,11 +1,14 @@
 import asyncio
 import random
+import sys
 
 import pytest
 from PIL import Image, ImageChops, ImageFilter
 
 from greenroom.core.limits import Limits
 from greenroom.documents.errors import FileError
+from greenroom.documents.images import ImageReader
+from greenroom.documents.job import Job
 from greenroom.documents.languages import find_languages
 from greenroom.documents.reading import check_file, read_text
 from tests.support.sample_files import LINES, joined_pdf, pages_of, picture, saved, scanned_pdf, text_pdf, write
@@ -141,3 +144,11 @@ async def test_cancelling_kills_the_child_process(languages, monkeypatch):
     await asyncio.wait([reading])
 
     assert children[-1].returncode == -9
+
+
+def test_a_missing_tesseract_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tesserocr", None)
+    job = Job("read", "scan.png", "image", "image/png", most_pages=1, most_megapixels=1, memory_mb=100)
+
+    with pytest.raises(FileError, match="OCR failed: Tesseract is missing"):
+        list(ImageReader(job, saved(picture())).read())

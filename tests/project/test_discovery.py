@@ -58,3 +58,10 @@ def test_langgraph_comes_before_adk_and_any_agent_py_is_not_adk(project):
     (project / "langgraph.json").write_text('{"graphs": {"chat": "./a.py:graph"}}')
 
     assert addresses(project) == {"chat": ("langgraph", "http://localhost:2024", "chat")}
+
+
+@pytest.mark.parametrize(("written", "port"), [("9000.0", 9000), ('" 9000"', 9000), ("0", 8787), ('"\u00b2"', 8787)])
+def test_a_port_is_read_however_it_is_spelt_and_what_is_none_is_the_default(written, port, project):
+    (project / "wrangler.jsonc").write_text(WRANGLER.replace("9000", written), "utf-8")
+
+    assert discover(project)["chat-room"].url == f"http://localhost:{port}/agents/chat-room"

@@ -54,3 +54,9 @@ async def test_the_wire_log_has_each_frame_with_secrets_masked_and_the_trace_id(
     assert dict(exchange.request_headers)["X-Api-Key"] == "[redacted:X_API_KEY]"
     assert dict(exchange.request_headers)["traceparent"] == f"00-{turn.trace_id}-{turn.steps[0].id}-01"
     assert [frame.data for frame in exchange.frames[:2]] == [": hello", 'event: novelty\ndata: {"new": 1}']
+
+
+async def test_a_redirect_to_what_is_no_address_is_named(fake_agent, chat):
+    turn = await chat(fake_agent(redirect("http://[")).url, **SETTINGS).say("Hi")
+
+    assert turn.error.message == "The agent pointed to an address that is not valid: http://["

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,10 @@ from greenroom.engine.conversation import Conversation
 from greenroom.engine.plan import NewMessage
 from greenroom.engine.services import Services
 from greenroom.tracing.harness import Harness
+from greenroom.tracing.model_reply import ModelReply
 from greenroom.tracing.recorded_call import RecordedCall
 from greenroom.tracing.recording import Recording
-from tests.support.fake_agent import says
+from tests.support.fake_agent import END, Play, delta, says
 from tests.support.processes import free_port
 from tests.support.tracing import PYTHON, asking
 
@@ -138,6 +140,7 @@ def test_the_diff_of_a_long_prompt_shows_the_place_that_changed():
         ("{\n<<<<<<<", "json:2: this is not valid JSON"),
         ("[]", "is not a recording"),
         ('{"version": 1, "calls": [{"route": 1}]}', "is not a recording"),
+        ('{"version": 1, "calls": [{"provider": "openai", "route": "GET /", "status": 20}]}', "is not a recording"),
         ('{"version": 2}', "a later Greenroom"),
     ],
 )
@@ -148,3 +151,36 @@ def test_a_bad_file_is_named(tmp_path, text, complaint):
 
     with pytest.raises(InputError, match=complaint):
         Recording.load(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recording_reads_as_windows_saves_it(tmp_path, encoding):
+    Recording([call({"city": "Z\xfcrich"}, "mild")]).save(path := tmp_path / "a.recording.json")
+    path.write_text(path.read_text("utf-8"), encoding, newline="\r\n")
+
+    assert Recording.load(path).play(call({"city": "Z\xfcrich"})).body == "mild"
+
+
+async def test_a_key_that_the_model_spells_over_several_events_is_not_recorded(
+    project, network, fake_agent, monkeypatch
+):
+    pieces = [f"It is {KEY[:5]}", KEY[5:14], f"{KEY[14:]}, yes"]
+    arguments = [
+        delta(tool_calls=[{"index": index, "id": f"c{index}", "function": {"arguments": piece}}])
+        for piece in pieces
+        for index in (0, 1)
+    ]
+    model = fake_agent(Play([delta("Well. "), *map(delta, pieces), *arguments, END]))
+    target = target_of(project, tap=Tap(openai=f"{model.url}/v1"))
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+
+    async with Harness(target, network, "record") as harness:
+        await say(harness, target, network, recording := Recording(), "What is my key?")
+
+    reply = ModelReply("/chat/completions", 200, "text/event-stream")
+    for piece in (pieces := recording.calls[-1].pieces()):
+        reply.feed(piece)
+    message = reply.response["choices"][0]["message"]
+    assert re.fullmatch(r"Well\. It is \[redacted:\w+\], yes", message["content"])
+    assert [each["function"]["arguments"] for each in message["tool_calls"]] == [message["content"][6:]] * 2
+    assert (KEY[5:14].encode() in b"".join(pieces), pieces[0]) == (False, delta("Well. ").encode())

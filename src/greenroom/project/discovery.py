@@ -32,7 +32,7 @@ def kebab_case(name: str) -> str:
 def _cloudflare(folder: Path) -> Iterator[tuple[str, Agent]]:
     path = next((folder / name for name in _WRANGLER_FILES if (folder / name).is_file()), None)
     config = _read(path) if path else None
-    port = str(_at(config, "dev", "port")).strip()
+    port = str(_at(config, "dev", "port")).strip().removesuffix(".0")
     scheme = "https" if _at(config, "dev", "local_protocol") == "https" else "http"
     bindings = _at(config, "durable_objects", "bindings")
     for binding in bindings if isinstance(bindings, list) else []:

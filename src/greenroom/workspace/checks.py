@@ -2,13 +2,16 @@
 
 import re
 
-from greenroom.core import addresses
+from greenroom.core import addresses, credentials
 from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError
 from greenroom.protocols import registry
 from greenroom.workspace.providers import unknown_provider
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_INVISIBLE = re.compile("[\\xa0\\u200b]")
+# What YAML makes of "C:\new" or "C:\bots".
+_ESCAPED_PATH = re.compile(r"(?:^|[\s'\"])[A-Z]:[\a\b\t\n\v\f\r\x1b]\w")
 
 
 def agent_problem(agent: Agent) -> tuple[str, str] | None:
@@ -25,6 +28,9 @@ def agent_problem(agent: Agent) -> tuple[str, str] | None:
         return "url", "The agent has no address. Give it a url, a python callable, or a model for Model mode."
     if agent.python and ":" not in agent.python:
         return "python", 'Name the callable as module:function, such as "my_agent:respond".'
+    for name, path in (("python", agent.python), ("command", agent.command)):
+        if _ESCAPED_PATH.search(path or ""):
+            return name, "In double quotes the backslashes of a path start escapes. Put it in single quotes."
     if agent.url and "${" not in agent.url:
         try:
             addresses.normalise(agent.url)
@@ -35,4 +41,6 @@ def agent_problem(agent: Agent) -> tuple[str, str] | None:
             return "headers", "A header's name has a space or another character that HTTP forbids. Correct it."
         if re.search(r"[\r\n\0]", value.strip()):
             return "headers", f'The header "{name}" has a line break in it. Put its value on one line.'
+        if credentials.is_credential_name(name) and _INVISIBLE.search(value.strip()):
+            return "headers", f'The header "{name}" has a no-break or zero-width space in it. Type its value again.'
     return None
