@@ -1,7 +1,7 @@
 """Turns: begun, added to while they run, ended, and read back."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -205,9 +205,9 @@ def _append(connection: Connection, batch: Sequence[Progress]) -> None:
         if each.is_retry:
             _forget_earlier_try(connection, each)
     events = [
-        {"turn_id": each.turn_id, "last_id": each.events[-1][0], "events": "\n".join(text for _, text in each.events)}
+        {"turn_id": each.turn_id, "last_id": row[-1][0], "events": "\n".join(text for _, text in row)}
         for each in batch
-        if each.events
+        for row in _rows(each.events)
     ]
     frames = [
         {"turn_id": each.turn_id, "position": each.wire_position, "records": each.wire} for each in batch if each.wire
@@ -215,6 +215,16 @@ def _append(connection: Connection, batch: Sequence[Progress]) -> None:
     for statement, rows in ((_ADD_EVENTS, events), (_ADD_FRAMES, frames)):
         if rows:
             connection.execute(statement, rows)
+
+
+def _rows(events: Sequence[Numbered]) -> Iterator[Sequence[Numbered]]:
+    """A viewer reads a row whole, so a flood is saved as several."""
+    start = size = 0
+    for end, (_, text) in enumerate(events, 1):
+        size += len(text)
+        if size >= BATCH_CHARS or end == len(events):
+            yield events[start:end]
+            start, size = end, 0
 
 
 def _forget_earlier_try(connection: Connection, progress: Progress) -> None:
