@@ -81,8 +81,8 @@ def _fill(database: Database, corpus: Corpus, chats: int) -> None:
     with database.writing() as connection:
         run = connection.exec_driver_sql
         if database.is_sqlite:
-            resize = "INSERT INTO conversation_grams (conversation_grams, rank) VALUES ('hashsize', {})"
-            before, after = [resize.format(2**25), "PRAGMA cache_size = -500000"], [resize.format(2**20)]
+            tune = "INSERT INTO conversation_grams (conversation_grams, rank) VALUES ('automerge', {})"
+            before, after = [tune.format(12), "PRAGMA cache_size = -500000"], [tune.format(4)]
         else:
             create = run("SELECT pg_get_indexdef('ix_conversation_grams'::regclass)").scalar_one()
             before, after = ["DROP INDEX ix_conversation_grams", "SET LOCAL maintenance_work_mem = '1GB'"], [create]

@@ -22,6 +22,7 @@ TEAMMATE = Scope("local", "other", "member")
 def past(database, monkeypatch):
     # So short that a few conversations take a search through all its stages.
     monkeypatch.setattr(history, "_FIRST_STRETCH", 4)
+    monkeypatch.setattr(history, "_SPARE", 0)
     monkeypatch.setattr(search_index, "_RUN_BITS", 2)
     with database.writing() as connection:
         yield History(connection)

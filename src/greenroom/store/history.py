@@ -16,8 +16,9 @@ from greenroom.store.tables.chat import conversations, turns
 from greenroom.store.tables.search import passages
 
 _MOST_PASSAGES = 3
-_FIRST_STRETCH = 200
-_GROWTH = 16
+_FIRST_STRETCH = 500
+_GROWTH = 24
+_SPARE = 10
 # Looking one up costs about this much less than reading a conversation.
 _CANDIDATES_PER_CONVERSATION = 8
 _LARGEST_BATCH = 500
@@ -56,10 +57,13 @@ def page(
     wanted = _wanted(scope, filters)
     updated_at, _, conversation_id = (cursor or "").partition("_")
     rest = tuple_(*_ORDER) < (updated_at, conversation_id) if cursor else true()
+    if filters.until:
+        rest = and_(rest, conversations.c.updated_at < filters.until)
+    since = conversations.c.updated_at >= filters.since if filters.since else true()
     if terms := search_text.terms(filters.query):
-        found = _Search(connection, scope, wanted, terms).first(size + 1, rest)
+        found = _Search(connection, scope, wanted, terms).first(size + 1, rest, since)
     else:
-        found = _places(connection, _newest(wanted, rest).limit(size + 1))
+        found = _places(connection, _newest(wanted, rest, since).limit(size + 1))
     ids = [conversation_id for _, conversation_id in found[:size]]
     rows = {row.id: row for row in connection.execute(select(conversations).where(conversations.c.id.in_(ids)))}
     shown = _passages(connection, ids, terms) if terms and ids else {}
@@ -68,11 +72,8 @@ def page(
 
 
 def _wanted(scope: Scope, filters: Filters) -> ColumnElement[bool]:
+    """But for the times, which a search narrows as it goes: given two bounds on a side, SQLite may use the wider."""
     conditions = [owned_by(scope)]
-    if filters.since:
-        conditions.append(conversations.c.updated_at >= filters.since)
-    if filters.until:
-        conditions.append(conversations.c.updated_at < filters.until)
     if filters.agent_id:
         conditions.append(conversations.c.agent_id == filters.agent_id)
     if filters.failed is not None:
@@ -97,17 +98,18 @@ class _Search:
     wanted: ColumnElement[bool]
     terms: Sequence[str]
 
-    def first(self, count: int, rest: ColumnElement[bool]) -> list[_Place]:
+    def first(self, count: int, rest: ColumnElement[bool], since: ColumnElement[bool]) -> list[_Place]:
         """The newest conversations that have every term.
 
         It goes back a stretch at a time, each as long as the matches so far suggest, so that the work depends on the
         page rather than on the history. When the terms prove rare, the index is asked for all that remain.
         """
+        search_index.steer_planner(self.connection)
         found: list[_Place] = []
         stretch, seen = _FIRST_STRETCH, 0
         while True:
-            oldest = _places(self.connection, _newest(self.wanted, rest).offset(stretch - 1).limit(1))
-            within = and_(rest, tuple_(*_ORDER) >= oldest[0]) if oldest else rest
+            oldest = _places(self.connection, _newest(self.wanted, rest, since).offset(stretch - 1).limit(1))
+            within = and_(rest, tuple_(*_ORDER) >= oldest[0] if oldest else since)
             places = self._candidates(within, _CANDIDATES_PER_CONVERSATION * stretch, self._entries(within))
             if places is None:
                 places = _places(self.connection, _newest(self.wanted, within))
@@ -115,10 +117,11 @@ class _Search:
             if len(found) == count or not oldest:
                 return found
             rest, seen = tuple_(*_ORDER) < oldest[0], seen + stretch
-            stretch = max(seen // 2, 3 * seen * (count - len(found)) // (2 * max(len(found), 1)))
+            # With room to spare, since another round costs more than a longer one.
+            stretch = seen * (2 * (count - len(found)) + _SPARE) // max(len(found), 1) + 1
             if not found or stretch > _GROWTH * seen:
                 stretch = _GROWTH * seen
-                if (places := self._candidates(rest, stretch // 4, None)) is not None:
+                if (places := self._candidates(and_(rest, since), stretch // 4, None)) is not None:
                     return found + self._confirmed(places, count - len(found))
 
     def _entries(self, within: ColumnElement[bool]) -> tuple[int, int]:
@@ -174,6 +177,8 @@ def _passages(connection: Connection, ids: Sequence[str], terms: Sequence[str]) 
             if len(found) < _MOST_PASSAGES
             and not any(term in search_text.fold(passage.text.strip("…")) for passage in found)
         ]
+        if not lacking:
+            continue
         first = and_(
             passages.c.conversation_id == conversations.c.id, passages.c.number == _first_with(connection, term)
         )

@@ -9,8 +9,6 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import (
-    ARRAY,
-    BigInteger,
     ColumnElement,
     Connection,
     bindparam,
@@ -21,6 +19,7 @@ from sqlalchemy import (
     text,
     update,
 )
+from sqlalchemy.types import NullType
 
 from greenroom.store import search_text
 from greenroom.store.tables.chat import conversations
@@ -118,6 +117,12 @@ def remove(connection: Connection, conversation_id: str) -> None:
         connection.execute(text(forget), {"id": gone.id, "grams": grams})
 
 
+def steer_planner(connection: Connection) -> None:
+    """Once in a transaction that searches. PostgreSQL does not know that reading a table means fetching all grams."""
+    if not _is_sqlite(connection):
+        connection.exec_driver_sql("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)")
+
+
 def candidates(
     connection: Connection, shelf: int, terms: Sequence[str], most: int, among: tuple[int, int] | None = None
 ) -> list[int] | None:
@@ -130,8 +135,6 @@ def candidates(
         quoted = " ".join('"' + gram.replace('"', '""') + '"' for gram in grams)
         found = connection.scalar(text(query), {"grams": quoted, "low": low, "high": high, "most": most + 1})
     else:
-        # The planner does not know that reading the table means fetching every row's grams.
-        connection.execute(text("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"))
         runs = range(low >> _RUN_BITS, (high >> _RUN_BITS) + 1)
         has, values = "grams @> :grams", {"grams": _hashes(shelf, grams), "most": most + 1}
         if len(runs) <= _MOST_RUNS:
@@ -148,7 +151,8 @@ def may_match(connection: Connection, named: Sequence[int]) -> ColumnElement[boo
     # As one value, since thousands of parameters are slow to bind.
     if _is_sqlite(connection):
         return conversations.c.index_entry.in_(select(func.json_each(json.dumps(ids)).table_valued("value")))
-    return conversations.c.index_entry == func.any(literal(_array(ids)).cast(ARRAY(BigInteger)))
+    # Untyped, it becomes a constant. Text with a cast would be parsed again for each row.
+    return conversations.c.index_entry == func.any(literal(_array(ids), NullType()))
 
 
 def has(connection: Connection, term: str) -> ColumnElement[bool]:

@@ -16,7 +16,7 @@ _IGNORED = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u20
 _TYPED_AS = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u0131øłđ", "''\"\"--iold")
 # Up to four characters, but only two of CJK, where longer runs hardly ever repeat. A change needs a new index.
 _GRAM = re.compile(r"(?=([^ ][^ ]?[!-\u2e7f]{0,2}))")
-_GRAMS_PER_TERM = 6
+_GRAMS_PER_TERM = 12
 _BLANK = re.compile(r"[\s\x00-\x1f\x7f]+")
 
 
@@ -65,7 +65,7 @@ def telling_grams(term: str) -> list[str]:
     """A few of its longest, which the `grams` of any text that has the term include."""
     found: list[str] = _GRAM.findall(term)
     longest = [gram for before, gram in zip(["", *found], found, strict=False) if gram != before[1:]]
-    return longest[:: (len(longest) - 1) // _GRAMS_PER_TERM + 1]
+    return [*longest[: -1 : max(2, len(longest) // _GRAMS_PER_TERM)], longest[-1]]
 
 
 def excerpt(text: str, term: str, wanted: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:

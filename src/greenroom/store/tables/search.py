@@ -32,12 +32,11 @@ index_entries = Table(
 )
 
 _OWNER = (conversations.c.team_id, conversations.c.user_id)
-# The history's filters.
-Index(None, *_OWNER, conversations.c.agent_id, conversations.c.updated_at)
-Index(None, *_OWNER, conversations.c.failed, conversations.c.updated_at)
-Index(
-    "ix_conversations_index_entry", conversations.c.index_entry, *_OWNER, conversations.c.updated_at, conversations.c.id
-)
+_ORDER = (conversations.c.updated_at, conversations.c.id)
+# The history's filters. Without the whole order, SQLite prefers to walk all the owner's conversations.
+Index("ix_conversations_agent", *_OWNER, conversations.c.agent_id, *_ORDER)
+Index("ix_conversations_failed", *_OWNER, conversations.c.failed, *_ORDER)
+Index("ix_conversations_index_entry", conversations.c.index_entry, *_OWNER, *_ORDER)
 
 _PUNCTUATION = string.punctuation.replace("'", "''").replace('"', '""')
 _GRAMS_DDL = {

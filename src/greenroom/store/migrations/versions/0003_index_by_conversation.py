@@ -56,7 +56,10 @@ def upgrade() -> None:
 
     # Not in a batch, which on SQLite drops the table, and with it all that hangs on a conversation.
     op.add_column("conversations", sa.Column("index_entry", sa.BigInteger(), server_default="0", nullable=False))
-    op.drop_index("ix_conversations_team_id_user_id_updated_at_id")
-    newest = ["team_id", "user_id", "updated_at", "id"]
-    op.create_index("ix_conversations_newest", "conversations", [*newest, "index_entry"])
-    op.create_index("ix_conversations_index_entry", "conversations", ["index_entry", *newest])
+    for columns in ("updated_at_id", "agent_id_updated_at", "failed_updated_at"):
+        op.drop_index(f"ix_conversations_team_id_user_id_{columns}")
+    owner, order = ["team_id", "user_id"], ["updated_at", "id"]
+    op.create_index("ix_conversations_newest", "conversations", [*owner, *order, "index_entry"])
+    op.create_index("ix_conversations_agent", "conversations", [*owner, "agent_id", *order])
+    op.create_index("ix_conversations_failed", "conversations", [*owner, "failed", *order])
+    op.create_index("ix_conversations_index_entry", "conversations", ["index_entry", *owner, *order])
