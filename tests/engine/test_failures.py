@@ -1,11 +1,10 @@
 """Each way of failing has its own message, and keeps what had arrived."""
 
-import gzip
 import itertools
 
 import pytest
 
-from tests.support.fake_agent import DROP, END, HANG, Play, delta, says, sse, whole
+from tests.support.fake_agent import DROP, END, HANG, Play, delta, sse, whole
 from tests.support.processes import free_port
 
 PAGE = "<!doctype html><title>Sign in</title>"
@@ -65,78 +64,3 @@ async def test_silence_fails_the_turn_and_keep_alives_do_not_count(filler, fake_
     assert (turn.text, turn.error.kind) == ("So ", "timeout")
     assert "sent nothing for 1.5 s" in turn.error.message
     assert "limits.idle_timeout_s" in turn.error.message
-
-
-async def test_a_turn_that_keeps_streaming_ends_at_its_own_limit(fake_agent, chat):
-    agent = fake_agent(Play(itertools.cycle([delta("."), 0.02])))
-
-    turn = await chat(agent.url, protocol="openai", limits={"turn_timeout_s": 1.5}).say("Hi")
-
-    assert turn.text.startswith(".")
-    assert "limits.turn_timeout_s" in turn.error.message
-
-
-async def test_the_reply_size_counts_content_and_not_framing(fake_agent, chat):
-    agent = fake_agent(says(*"é" * 495), says(*"é" * 496))
-    conversation = chat(agent.url, protocol="openai", limits={"reply_bytes": 990})
-
-    at_limit, past_it = await conversation.say("Hi"), await conversation.say("Hi")
-
-    assert (at_limit.status, past_it.status, past_it.text) == ("completed", "failed", "é" * 495)
-    assert "limits.reply_bytes" in past_it.error.message
-
-
-ENDLESS = {
-    "reply": lambda: Play(itertools.repeat(delta("x" * 50_000))),
-    "line": lambda: Play(itertools.chain(["data: "], itertools.repeat("x" * 100_000))),
-    "event": lambda: Play(itertools.repeat("data: " + "x" * 100_000 + "\n")),
-    "body": lambda: Play(itertools.chain(['{"a": "'], itertools.repeat("x" * 100_000))),
-    "compression bomb": lambda: Play([gzip.compress(b'{"a": "' + b"x" * 10**8)], 200, {"Content-Encoding": "gzip"}),
-}
-
-
-@pytest.mark.parametrize("play", ENDLESS.values(), ids=ENDLESS)
-def test_what_never_ends_stops_at_the_limit_under_a_cap_on_memory(play, fake_agent, capped_cli):
-    (turn,) = capped_cli.turns(fake_agent(play()).url, "Hi", "--protocol", "openai")
-
-    assert turn["error"]["kind"] == "limit"
-    assert "limits.reply_bytes" in turn["error"]["message"]
-
-
-async def test_forty_thousand_small_chunks_arrive_whole(fake_agent, chat):
-    agent = fake_agent(Play([delta("ab") * 40_000, END]))
-
-    turn = await chat(agent.url, protocol="openai").say("Hi")
-
-    assert (turn.status, turn.text) == ("completed", "ab" * 40_000)
-
-
-async def test_diagnostics_past_their_limit_are_dropped_and_the_turn_goes_on(fake_agent, chat):
-    conversation = chat(fake_agent(says(*"a" * 500)).url, protocol="openai", limits={"trace_bytes": 5000})
-
-    turn = await conversation.say("Hi")
-
-    assert (turn.status, turn.text) == ("completed", "a" * 500)
-    assert ["limits.trace_bytes" in part.text for part in turn.parts if part.kind == "log"] == [True]
-    assert len(conversation.wire[-1].frames) < 50
-
-
-@pytest.mark.parametrize(("setting", "value"), [("conversation_messages", 3), ("conversation_chars", 9)])
-async def test_a_conversation_past_its_limit_is_not_sent(setting, value, fake_agent, chat):
-    agent = fake_agent(says("Yes"))
-    conversation = chat(agent.url, protocol="openai", limits={setting: value})
-
-    turns = [await conversation.say(text) for text in ("One", "Two", "Six")]
-
-    assert ([turn.status for turn in turns], len(agent.posts)) == (["completed", "completed", "failed"], 2)
-    assert f"limits.{setting}" in turns[2].error.message
-
-
-async def test_only_the_latest_messages_are_sent_when_that_is_set(fake_agent, chat):
-    agent = fake_agent(says("Yes"))
-    conversation = chat(agent.url, protocol="openai", limits={"history_messages": 4, "conversation_messages": 4})
-
-    for text in ("One", "Two", "Three"):
-        await conversation.say(text)
-
-    assert [message["content"] for message in agent.posts[-1].json["messages"]] == ["Two", "Yes", "Three"]

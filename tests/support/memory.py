@@ -1,28 +1,39 @@
-"""The command line under a cap on memory."""
+"""A server under a cap on memory."""
 
-import os
-import subprocess
-import sys
+import resource
+from pathlib import Path
 
 import pytest
 
-from tests.support.processes import Cli
+from tests.support.processes import Server
 
-CAP_BYTES = 400_000_000
-_CAPPED = (
-    f"import resource, runpy; resource.setrlimit(resource.RLIMIT_DATA, ({CAP_BYTES},) * 2);"
-    "runpy.run_module('greenroom', run_name='__main__')"
-)
+CAP_BYTES = 600_000_000
+_CONFIG = "agents:\n  callable: {python: 'agent:respond'}\n"
+_CALLABLE = """
+import itertools, sys
 
-
-class CappedCli(Cli):
-    def __call__(self, *arguments, env=None):
-        command = [sys.executable, "-c", _CAPPED, *map(str, arguments)]
-        return subprocess.run(
-            command, cwd=self.folder, env={**os.environ, **(env or {})}, capture_output=True, encoding="utf-8"
-        )
+def respond(message):
+    return eval(message)
+"""
 
 
-@pytest.fixture
-def capped_cli(project):
-    return CappedCli(project)
+def resident_bytes(server):
+    return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * resource.getpagesize()
+
+
+@pytest.fixture(scope="session")
+def capped_server(tmp_path_factory):
+    """Shared by the tests of the limits. Its agent `callable` answers with the value of a Python expression."""
+    folder = tmp_path_factory.mktemp("capped")
+    (folder / "greenroom.yaml").write_text(_CONFIG)
+    (folder / "agent.py").write_text(_CALLABLE)
+    # Native code that runs out of memory can hang while it prints a backtrace.
+    env = {"GREENROOM_HOME": str(folder / "home"), "GREENROOM_DATABASE_URL": "", "RUST_BACKTRACE": "0"}
+    server = Server(folder, folder / "server.log", (), env)
+    server.folder = folder
+    try:
+        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
+        yield server.wait_until_ready()
+    finally:
+        server.stop()
+        server.api.close()
