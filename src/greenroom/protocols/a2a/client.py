@@ -68,5 +68,6 @@ class Client:
             name = method if interface.is_v1 else old_method
             return "POST", url, {"jsonrpc": "2.0", "id": new_id(), "method": name, "params": params}
         prefix = interface.tenant if interface.is_v1 else "v1"
-        url = addresses.join(url, f"{prefix or ''}/{route.format(quote(params.get('id', ''), safe=''))}")
+        task_id = quote(params.get("id", ""), safe="", errors="replace")
+        url = addresses.join(url, f"{prefix or ''}/{route.format(task_id)}")
         return ("GET", url, None) if call == "get" else ("POST", url, {} if call == "cancel" else params)

@@ -96,7 +96,7 @@ class AdkAdapter(Adapter):
 
     def _sessions(self, owner: JsonObject, *rest: str) -> str:
         segments = ("apps", owner["app"], "users", owner["user"], "sessions", *rest)
-        return self._route("/".join(quote(segment, safe="") for segment in segments))
+        return self._route("/".join(quote(segment, safe="", errors="replace") for segment in segments))
 
     async def _apps(self) -> list[str]:
         return nested.strings(await self.transport.json("GET", self._route("list-apps")))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from greenroom.core import jsontext
 from greenroom.core.reply import Reply
 from greenroom.core.transcript import UNANSWERED
 from greenroom.core.values import Json, JsonObject
@@ -74,7 +75,7 @@ def listed(result: Json) -> list[HeldConversation]:
     """Each app shapes this list as it likes, so an entry also keeps its JSON."""
     if isinstance(result, dict):
         result = next((value for value in result.values() if isinstance(value, list)), [result])
-    return [_entry(item) for item in result] if isinstance(result, list) else []
+    return [_entry(jsontext.clean(item)) for item in result] if isinstance(result, list) else []
 
 
 def _entry(item: Json) -> HeldConversation:
