@@ -165,8 +165,11 @@ function Unusable({ file, files }: FileProps) {
   );
   return (
     <Notice tone={file.status === "failed" ? "red" : "amber"} action={retry}>
-      <b>{file.name}</b> {file.error ?? "Extraction was cancelled."} This agent takes it only as text, so nothing is
-      sent until it is read or removed.
+      {!file.error?.includes(file.name) && <b>{file.name} </b>}
+      {file.error ?? "Extraction was cancelled."}{" "}
+      {file.error_kind === "no_text"
+        ? "This one does not, so remove the file, or open it and type its text."
+        : "This agent takes it only as text, so nothing is sent until it is read or removed."}
       {file.error_kind === "no_language_data" && !files.readOnly && <LanguageOffer files={files} onReady={again} />}
     </Notice>
   );

@@ -125,7 +125,7 @@ export function Asked({ turn }: { turn: Turn }) {
   const asked = itemsOf(turn).filter((item) => item.kind !== "result");
   const prompts = asked.map(({ key, prompt }) => ({ key, prompt }));
   if (turn.pending.some((item) => item.kind === "authorization")) {
-    prompts.push({ key: "authorization", prompt: "Paused for an authorisation. See the table at the top." });
+    prompts.push({ key: "authorization", prompt: "Paused for an authorization. See the table at the top." });
   }
   return prompts.map(({ key, prompt }) => (
     <p key={key} className={styles.asked}>

@@ -11,12 +11,14 @@ import { markKeys, unmarkKeys } from "./keyOrder";
 const withoutModesAndQueries = (items: MenuItem[]) =>
   items.filter((item) => !("className" in item && /jse-(group-button|transform)/.test(item.className ?? ""))).slice(1);
 
-/** The editor calls its whole frame a tree, menu included, and leaves nested items without a group. */
+/** The editor calls its whole frame a tree, menu included, and leaves nested items without a group. Tab cannot reach it. */
 function mendRoles(editor: HTMLElement): void {
   const roles = { ".jse-tree-mode, .jse-props, .jse-items": "group", ".jse-tree-mode > .jse-contents": "tree" };
   for (const [selector, role] of Object.entries(roles)) {
     for (const element of editor.querySelectorAll(selector)) element.role = role;
   }
+  const keys = editor.querySelector(".jse-hidden-input");
+  if (keys) Object.assign(keys, { tabIndex: 0, ariaHidden: null, ariaLabel: "JSON tree: arrows move, Enter edits" });
 }
 
 /** Reads `text` once. Until something is edited it reports nothing, so the text stays as it was typed. */
