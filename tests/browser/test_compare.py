@@ -3,9 +3,9 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
 from tests.support.fake_agent import END, HANG, Play, calls, delta, says, sse, whole
+from tests.support.usability import assert_usable
 
 
 def column(page, number):
@@ -37,7 +37,7 @@ def test_four_columns_stream_at_once_in_each_of_two_tabs(fake_agent, server, ope
         send(tab, "Go")
     for tab in (first, second):
         expect(tab.locator("article[data-status=running]")).to_contain_text([f"{name} begins" for name in names])
-    assert_accessible(second)
+    assert_usable(second)
     release.set()
 
     for tab in (first, second):
@@ -64,7 +64,7 @@ def test_a_failing_or_slow_column_holds_up_no_other(fake_agent, server, open_pag
     send(page, "Two")
     expect(column(page, 1)).to_contain_text("Second.")
     expect(column(page, 3)).to_contain_text("1 message waiting")
-    assert_accessible(page)
+    assert_usable(page)
 
     column(page, 4).get_by_role("button", name="Stop this column").click()
     expect(column(page, 4).locator("article[data-status=cancelled]")).to_contain_text("Half")
@@ -87,7 +87,7 @@ def test_a_file_goes_to_every_column_and_to_one_that_is_added_later(fake_agent, 
 
     attach(("note.txt", b"Paid in May"), ("other.txt", b"Not wanted"))
     page.get_by_role("button", name="Remove other.txt").click()
-    assert_accessible(page)
+    assert_usable(page)
     send(page, "When?")
     expect(page.locator("article[data-status=completed]")).to_have_count(2)
     page.get_by_role("button", name="Add column").click()
@@ -125,7 +125,7 @@ def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_a
 
     second.get_by_role("button", name="Prompt and parameters").click()
     page.get_by_label("System prompt").fill("Spell cities right.")
-    assert_accessible(page)
+    assert_usable(page)
     page.keyboard.press("Escape")
     second.get_by_role("button", name="Send the same message").click()
 
@@ -134,7 +134,7 @@ def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_a
     expect(column(page, 1)).to_contain_text("$0.01 cheapest")
     page.reload()
     expect(second).to_contain_text("Spell cities right.")
-    assert_accessible(page)
+    assert_usable(page)
 
     second.get_by_role("button", name="Export Session as Test Case").click()
     expect(page.get_by_role("dialog")).to_contain_text("Weather in Paris?")
@@ -146,5 +146,5 @@ def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_a
     page.get_by_role("button", name="Inspect", exact=True).last.click()
     page.get_by_role("treeitem", name="fake-model").click()
     expect(page.get_by_role("list", name="Sent to the model")).to_contain_text("Spell cities right.")
-    assert_accessible(page)
+    assert_usable(page)
     assert len(model.posts) == 2

@@ -3,9 +3,9 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
 from tests.support.fake_agent import Play, calls, delta, says, sse, whole
+from tests.support.usability import PHONE, assert_usable
 
 MODELS = {"/v1/models": whole({"object": "list", "data": [{"id": "small"}, {"id": "large"}]})}
 CONFIG = """\
@@ -43,10 +43,10 @@ def test_a_prompt_is_tuned_rerun_compared_and_saved_back(project, fake_agent, st
     expect(page.get_by_label("All parameters")).to_have_value('{\n  "temperature": 0.3\n}')
     page.get_by_label("All parameters").fill('{"seed": ')
     expect(page.get_by_text("Invalid JSON format")).to_be_visible()
-    assert_accessible(page)
+    assert_usable(page)
     page.get_by_role("tab", name="Tools").click()
     page.get_by_role("button", name="Add a tool").click()
-    assert_accessible(page)
+    assert_usable(page)
     page.get_by_role("tab", name="Prompt").click()
     page.get_by_label("System prompt").fill("Be kind.")
     page.get_by_role("button", name="Run again").click()
@@ -56,11 +56,11 @@ def test_a_prompt_is_tuned_rerun_compared_and_saved_back(project, fake_agent, st
     assert (sent["temperature"], sent["tools"][0]["function"]["name"], len(sent["messages"])) == (0.3, "get_weather", 2)
     page.reload()
     expect(page.get_by_label("System prompt")).to_have_value("Be kind.")
-    assert_accessible(page)
+    assert_usable(page)
 
     replies(page).get_by_role("button", name="Compare").click()
     expect(page.locator("table mark")).to_have_text(["brief", "small", "brief", "kind", "large", "kind"])
-    assert_accessible(page)
+    assert_usable(page)
     page.get_by_role("button", name="Close the comparison").click()
 
     page.get_by_role("button", name="Save to agent").click()
@@ -96,12 +96,13 @@ def test_a_model_step_opens_in_model_mode_with_its_exact_messages(fake_agent, se
     page = open_page(server, f"/?chat={conversation}")
     open_step(1)
     expect(page.get_by_label("Message 3: tool")).to_have_value("unknown city")
-    assert_accessible(page)
+    assert_usable(page)
     page.get_by_role("button", name='get_weather({"city": "Pariss"})').click()
     expect(page.get_by_label("Message 2: assistant")).to_have_value(re.compile('"id": "call_0"'))
     page.get_by_role("button", name="Run", exact=True).click()
     expect(replies(page)).to_contain_text("No such city.")
     assert model.posts[2].json == model.posts[1].json
+    expect(page).to_have_title("Weather in Paris? · Greenroom")
 
     page.goto(f"{server.url}/?chat={conversation}")
     open_step(0)
@@ -117,15 +118,18 @@ def test_a_model_step_opens_in_model_mode_with_its_exact_messages(fake_agent, se
 def test_a_provider_is_set_up_in_the_page_and_its_key_never_comes_back(fake_agent, server, open_page):
     model = fake_agent(echo, get=MODELS)
     server.add_agent("draft", system_prompt="Be brief.")
-    page = open_page(server, "/?agent=draft")
+    page = open_page(server, "/?agent=draft", **PHONE)
+    expect(page.get_by_role("heading", name="draft has no runtime")).to_be_visible()
+    assert_usable(page)
     page.get_by_role("button", name="Use Model mode").click()
     expect(page.get_by_text("Choose a provider to run the prompt of draft against.")).to_be_visible()
+    assert_usable(page)
 
     page.get_by_role("combobox", name="Provider").select_option("Azure OpenAI")
     page.get_by_role("button", name="Set up", exact=True).click()
     page.get_by_role("dialog").get_by_label("Address").fill(f"{model.url}/v1")
     page.get_by_label("API key").fill("typed-key-12345")
-    assert_accessible(page)
+    assert_usable(page)
     page.keyboard.press("Enter")
     page.get_by_role("combobox", name="Model").select_option("large")
     send(page, "Hello")

@@ -2,10 +2,10 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
 from tests.support.fake_agent import calls, says, whole
 from tests.support.mcp_servers import STDIO
+from tests.support.usability import assert_usable
 
 READ = calls(("read_note", {"title": "list"}))
 
@@ -25,7 +25,7 @@ def test_a_stdio_tool_runs_once_approved_and_its_death_fails_only_its_call(
     send(page, "Add 2 and 3")
     expect(page.get_by_text('Run add on the MCP server "calc"?')).to_be_visible(timeout=60_000)
     assert not (project / "runs.txt").exists()
-    assert_accessible(page)
+    assert_usable(page)
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_role("log")).to_contain_text("It is 5.")
     assert (project / "runs.txt").read_text() == "2 3\n"
@@ -39,7 +39,7 @@ def test_a_stdio_tool_runs_once_approved_and_its_death_fails_only_its_call(
     last = page.locator("article[data-status=completed]").last
     expect(last).to_contain_text("It broke.", timeout=60_000)
     expect(last).to_contain_text("stopped before it answered")
-    assert_accessible(page)
+    assert_usable(page)
 
 
 def test_a_message_waits_until_the_link_is_followed_and_then_the_tool_runs(fake_agent, http_mcp, server, open_page):
@@ -58,7 +58,7 @@ def test_a_message_waits_until_the_link_is_followed_and_then_the_tool_runs(fake_
     send(page, "Read my list")
     expect(page.get_by_text("Your message waits for authorization.")).to_be_visible()
     assert (notes.runs, model.posts) == ([], [])
-    assert_accessible(page)
+    assert_usable(page)
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Authorize notes").click()
     opened.value.get_by_role("button", name="Allow").click()
@@ -67,7 +67,7 @@ def test_a_message_waits_until_the_link_is_followed_and_then_the_tool_runs(fake_
     expect(table(page).get_by_role("cell", name="Authorized", exact=True)).to_be_visible()
     expect(page.get_by_role("log")).to_contain_text("Buy milk.")
     assert notes.runs == ["list"]
-    assert_accessible(page)
+    assert_usable(page)
 
     page.get_by_role("button", name="Revoke notes").click()
     expect(table(page).get_by_role("cell", name="Not Authorized")).to_be_visible()

@@ -1,5 +1,7 @@
 """What axe-core cannot see: whether a screen works by keyboard, and whether it fits its window."""
 
+from playwright.sync_api import expect
+
 from tests.support.accessibility import assert_accessible
 
 PHONE = {"viewport": {"width": 390, "height": 800}}
@@ -70,3 +72,30 @@ def assert_usable(page):
             break
     findings = page.evaluate(_FINDINGS)
     assert not findings, "\n".join(findings)
+
+
+def opened_by(control, role="dialog"):
+    """Presses it, and gives the dialog or menu that opens, once that has the focus."""
+    layers = control.page.locator(f"[role={role}]")
+    control.wait_for()
+    opened = layers.nth(layers.count())
+    control.press("Enter")
+    expect(opened.and_(control.page.locator(":focus-within"))).to_be_visible()
+    return opened
+
+
+def closes_back_to(control):
+    """Escape closes what is open, and the focus returns."""
+    # Away from any control, since Escape would close its tooltip first.
+    control.page.locator("[role=dialog], [role=menu]").last.focus()
+    expect(control.page.locator("[role=tooltip]")).to_have_count(0)
+    control.page.keyboard.press("Escape")
+    expect(control).to_be_focused()
+
+
+def choose(menu_button, item):
+    opened_by(menu_button, "menu").get_by_role("menuitem", name=item).press("Enter")
+
+
+def switch_tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).press("Enter")

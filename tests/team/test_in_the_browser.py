@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import httpx
 from playwright.sync_api import expect
 
-from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
 from tests.support.postgres import postgres_env
 from tests.support.processes import TOKEN, free_port
 from tests.support.teams import Office, signed_in
+from tests.support.usability import assert_usable
 
 
 def button(page, name):
@@ -33,7 +33,7 @@ def test_two_replicas_behind_nginx_on_a_sub_path(postgres_url, start_server, ngi
     # The provider's page wants a stylesheet from the internet.
     page.route(re.compile("^https://"), lambda route: route.fulfill(content_type="text/css"))
     expect(page.get_by_role("heading", name="Sign in to Greenroom")).to_be_visible()
-    assert_accessible(page)
+    assert_usable(page)
     button(page, "Continue with single sign-on").click()
     page.get_by_placeholder("sub").fill("ada")
     button(page, "Authorize").click()
@@ -51,7 +51,7 @@ def test_two_replicas_behind_nginx_on_a_sub_path(postgres_url, start_server, ngi
     button(page, "Share").click()
     page.get_by_role("switch", name="Share with acme").click()
     link = page.get_by_role("textbox", name="Link").input_value()
-    assert_accessible(page)
+    assert_usable(page)
     viewer.goto(link)
     expect(viewer.get_by_role("log")).to_contain_text("What is the weather in Paris?")
     expect(button(viewer, "Share")).to_have_count(0)
@@ -89,7 +89,7 @@ def test_an_admin_manages_the_team(team_server, office, open_page, fake_agent):
     dialog.get_by_label("Name").fill("new@acme.test")
     page.keyboard.press("Enter")
     token = dialog.get_by_text(re.compile("^gr_")).inner_text()
-    assert_accessible(page)
+    assert_usable(page)
     button(page, "Done").click()
 
     newcomer = open_page(team_server, "/?agent=demo", token=None)
@@ -104,7 +104,7 @@ def test_an_admin_manages_the_team(team_server, office, open_page, fake_agent):
     page.get_by_label("Role of admin@acme.test").select_option("viewer")
     expect(page.get_by_role("alert")).to_contain_text("A team needs an admin")
     expect(page.get_by_label("Role of admin@acme.test")).to_have_value("admin")
-    assert_accessible(page)
+    assert_usable(page)
     button(page, "Remove new@acme.test").click()
     button(dialog, "Remove").click()
     expect(newcomer.get_by_role("heading", name="Sign in to Greenroom")).to_be_visible()

@@ -2,9 +2,9 @@ from xml.etree import ElementTree
 
 from playwright.sync_api import expect
 
-from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
 from tests.support.cases import run_pytest
+from tests.support.usability import assert_usable
 
 EXPORT = "Export Session as Test Case"
 SIDE_BY_SIDE = 'expected: get_weather(city: "Paris")\n  actual:   get_weather(city: "Pariss")'
@@ -31,7 +31,7 @@ def test_a_wrong_argument_becomes_a_test_that_fails_until_the_agent_is_fixed(
     button(page, "Mock tools").click()
     page.get_by_label("Tool", exact=True).fill("get_weather")
     page.get_by_role("textbox", name="Result").fill('{"temp_c": 18}')
-    assert_accessible(page)
+    assert_usable(page)
     button(page, "Apply").click()
     page.reload()
     send(page, "What is the weather in Paris?")
@@ -44,7 +44,7 @@ def test_a_wrong_argument_becomes_a_test_that_fails_until_the_agent_is_fixed(
     button(dialog, "Run").click()  # 3
     expect(dialog).to_contain_text('city is "Pariss", expected "Paris"')
     expect(dialog.locator("mark")).to_have_text(["Paris", "Pariss"])
-    assert_accessible(page)
+    assert_usable(page)
     button(dialog, "Save").click()  # 4
     expect(button(dialog, "Saved")).to_be_visible()
     dialog.get_by_role("link", name="Open report").click()  # 5
@@ -54,7 +54,7 @@ def test_a_wrong_argument_becomes_a_test_that_fails_until_the_agent_is_fixed(
     expect(report.get_by_role("definition")).to_have_text(['get_weather(city: "Paris")', 'get_weather(city: "Pariss")'])
     button(report, "Trace").click()
     expect(page.get_by_role("complementary", name="Inspector")).to_contain_text("get_weather")
-    assert_accessible(page)
+    assert_usable(page)
     assert (project / "tests/what-is-the-weather-in-paris.greenroom.yaml").exists()
 
     done = cli("test", "--junit", "junit.xml")
@@ -91,7 +91,7 @@ def test_the_canvas_adds_moves_changes_and_runs_steps_and_keeps_comments(write, 
     expect(steps.get_by_role("img", name="Passed")).to_have_count(2)
     button(page, "Run").click()
     expect(steps.get_by_role("img", name="Passed")).to_have_count(4)
-    assert_accessible(page)
+    assert_usable(page)
     button(page, "Save").click()
     expect(button(page, "Saved")).to_be_visible()
 

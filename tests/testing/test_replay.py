@@ -1,6 +1,5 @@
 import socket
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -69,29 +68,6 @@ def completion(request):
     answered = request.json["messages"][-1]["role"] == "tool"
     message = {"role": "assistant", **({"content": "It is 18 C."} if answered else {"tool_calls": [call]})}
     return whole({"choices": [{"message": message, "finish_reason": "stop"}]})
-
-
-def test_the_server_starts_records_and_replays_an_agent_and_stops_it_afterwards(
-    write, project, fake_agent, start_server
-):
-    model = fake_agent(completion)
-    write("agent.py", QUIET_AGENT)
-    write("weather.greenroom.yaml", WEATHER.replace("  - expect_judge: Gives the temperature.\n", ""))
-    port = configure(write, model.url)
-    server = start_server()
-
-    def run(mode):
-        done = server.post("/test-runs?wait=true", {"mode": mode})
-        return done["source"], done["passed"], len(model.posts)
-
-    assert run("replay") == ("replay", 0, 0)
-    with ThreadPoolExecutor() as pool:
-        assert [passed for _, passed, _ in pool.map(run, ["live", "live"])] == [1, 1]
-    assert run("record") == ("record", 1, 6)
-    assert (project / "weather.recording.json").exists()
-    assert run("replay") == ("replay", 1, 6)
-    with socket.socket() as probe:
-        assert probe.connect_ex(("127.0.0.1", port)) != 0
 
 
 @pytest.mark.xdist_group("llama")

@@ -7,11 +7,11 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.accessibility import assert_accessible
 from tests.support.browser import send
 from tests.support.fake_agent import whole
 from tests.support.processes import eventually
 from tests.support.tracing import asking, completion, export, post, span
+from tests.support.usability import PHONE, assert_usable
 
 
 def steps(page):
@@ -39,7 +39,7 @@ def test_one_selection_links_the_chat_the_timeline_the_flow_and_the_log(shared_s
     expect(page.locator("article[data-status=completed]")).to_be_visible()
     expect(steps(page)).to_have_count(8)
     expect(details(page).get_by_role("list", name="Sent to the model")).to_contain_text("Plan a day in Lisbon")
-    assert_accessible(page)
+    assert_usable(page)
 
     page.get_by_role("log").get_by_role("button", name=re.compile("find_sights")).first.click()
     expect(step(page, "find_sights")).to_have_attribute("aria-selected", "true")
@@ -56,7 +56,7 @@ def test_one_selection_links_the_chat_the_timeline_the_flow_and_the_log(shared_s
     expect(details(page)).to_contain_text('{"passed":true}')
     page.get_by_role("button", name="Execution Log (7 steps)").click()
     expect(page.get_by_role("region", name="Execution Log")).to_contain_text('"sky":"sunny"')
-    assert_accessible(page)
+    assert_usable(page)
 
     page.reload()
     tab(page, "Timeline")
@@ -102,19 +102,22 @@ def test_a_hand_off_shows_as_a_sub_agent_beside_the_agents_state(shared_server, 
 
 def test_the_tap_is_switched_on_in_the_page_and_stray_calls_are_listed(shared_server, held, fake_agent, open_page):
     agent, model = held(), fake_agent(completion())
-    page = open_page(shared_server, f"/?chat={agent.turn('Hello')['conversation_id']}")
+    page = open_page(shared_server, f"/?chat={agent.turn('Hello')['conversation_id']}", **PHONE)
 
+    page.get_by_role("button", name="Inspector").click()
     page.get_by_role("button", name="Set up the tap or tracing").click()
     page.get_by_label("Forward OpenAI calls to").fill(model.url)
     page.get_by_role("button", name="Switch on for OpenAI").click()
     base_url = page.get_by_text("OPENAI_BASE_URL=").inner_text().partition("=")[2]
-    assert_accessible(page)
+    assert_usable(page)
     page.keyboard.press("Escape")
     post(f"{base_url}/chat/completions", json=asking("Nobody asked"))
 
     page.get_by_role("button", name="Unassigned calls (1)").click()
-    page.get_by_role("dialog").get_by_role("button", name="gpt-4o-mini").click()
-    expect(page.get_by_role("dialog")).to_contain_text("Nobody asked")
+    unassigned = page.get_by_role("dialog", name="Unassigned")
+    unassigned.get_by_role("button", name="gpt-4o-mini").click()
+    expect(unassigned).to_contain_text("Nobody asked")
+    assert_usable(page)
 
 
 def test_2000_steps_and_a_megabyte_of_prompt_are_drawn_only_as_far_as_seen(shared_server, held, fake_agent, open_page):
@@ -166,16 +169,17 @@ def test_copy_as_curl_repeats_the_request_with_secrets_as_variables(shared_serve
     assert again.headers["authorization"] == "Bearer hunter2-hunter2"
     assert again.json["message"] == message
     if not padding:
-        assert_accessible(page)
+        assert_usable(page)
 
 
 def test_a_dead_agent_shows_its_exit_status_and_last_output_and_can_be_restarted(start_server, project, open_page):
     script = "test -e crashed && exec sleep 600; touch crashed; echo 'KeyError: city'; exit 3"
     server = start_server("--", "sh", "-c", script, command="run")
-    page = open_page(server, "/?agent=demo")
+    page = open_page(server, "/?agent=demo", **PHONE)
 
     notice = page.get_by_role("alert").filter(has_text="ended with exit status 3")
     expect(notice.locator("pre")).to_have_text("KeyError: city")
+    assert_usable(page)
     notice.get_by_role("button", name="Restart").click()
 
     expect(notice).to_be_hidden()

@@ -109,7 +109,10 @@ function ModelField({ value, usual, names, onChange }: ModelFieldProps) {
         placeholder="Model name"
         autoFocus={typing}
         {...draft}
-        onFocus={() => setTyping(true)}
+        onFocus={({ target }) => {
+          if (typing) target.select();
+          setTyping(true);
+        }}
         onBlur={leave}
       />
     );

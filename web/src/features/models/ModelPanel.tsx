@@ -1,16 +1,16 @@
 import { useMutation } from "@tanstack/react-query";
 import { ChevronDown, ChevronUp, Play } from "lucide-react";
 import { useEffect } from "react";
-import { branchThrough, sendTurn, useConversationValue } from "../../live";
+import { branchThrough, changeConversation, sendTurn, useConversationValue } from "../../live";
 import { useSession } from "../../session";
-import { Button, cx, Failure, IconButton, toast, useRemembered } from "../../ui";
+import { Button, cx, Failure, IconButton, toast, toastFailure, useRemembered } from "../../ui";
 import { type Agent, useAgent, useChangeAgent } from "../agents";
 import { useRole } from "../team";
 import { useMocks } from "../tests";
 import { ModelChoice } from "./ModelChoice";
 import styles from "./Models.module.css";
 import { PromptTabs } from "./PromptTabs";
-import { AS_THE_AGENT, differences, splitForRun } from "./settings";
+import { AS_THE_AGENT, differences, gist, splitForRun } from "./settings";
 import { useDestination } from "./useProviders";
 import { useTuning } from "./useTuning";
 
@@ -102,6 +102,13 @@ function useRun(agent: Agent, tuning: ReturnType<typeof useTuning>) {
     const messages = tuning.current().messages ?? agent.messages;
     const { earlier, text } = splitForRun(messages);
     tuning.change({ messages: earlier });
+    // A turn with no text of its own would leave the conversation untitled.
+    const title = text
+      ? ""
+      : gist(earlier.findLast(({ role }) => role === "user"))
+          .slice(0, 100)
+          .trim();
+    if (title) changeConversation(id, { title }).catch(toastFailure);
     return sendTurn(id, { text, mocks, parent_id: null }).catch((error) => {
       tuning.change({ messages });
       throw error;
