@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from greenroom.core import jsontext
 from greenroom.core.reply import Reply
@@ -34,6 +35,9 @@ class Messages:
         self._steps = steps
         self._earlier = {nested.identifier(message.get("id")) for message in earlier} - {""}
         self._spoken: dict[str, _Spoken] = {}
+        #: Where to look for a text: among the messages that have come whole, and those that have only streamed.
+        self._by_text: dict[str, _Spoken] = {}
+        self._streaming: dict[str, _Spoken] = {}
         self._answered: set[str] = set()
         self._askers: dict[str, str | None] = {}
 
@@ -49,6 +53,7 @@ class Messages:
             self.whole(message)
             return
         spoken = self._spoken.setdefault(nested.identifier(message.get("id")), _Spoken())
+        self._streaming[spoken.key] = spoken
         spoken.step_id = spoken.step_id or self._steps.start("model", "model", self._reply.current_step)
         self._reply.reasoning(content.reasoning_of(message), spoken.key)
         self._reply.text(content.text_of(message), spoken.key)
@@ -80,7 +85,8 @@ class Messages:
         text = content.text_of(message)
         if not text or message.get("tool_calls") or content.usage_of(message):
             return None
-        return next((s for s in self._spoken.values() if self._reply.has_said("text", text, s.key)), None)
+        candidates = chain(filter(None, [self._by_text.get(text)]), self._streaming.values())
+        return next((s for s in candidates if self._reply.has_said("text", text, s.key)), None)
 
     def _restate(self, message: JsonObject, spoken: _Spoken) -> None:
         usage = content.usage_of(message)
@@ -91,6 +97,8 @@ class Messages:
             self._reply.restate("reasoning", reasoning, spoken.key)
         if text := content.text_of(message):
             self._reply.restate("text", text, spoken.key)
+            self._by_text[text] = spoken
+            self._streaming.pop(spoken.key, None)
         for call in (*loose.objects(message.get("tool_calls")), *loose.objects(message.get("invalid_tool_calls"))):
             call_id, name = nested.identifier(call.get("id")), loose.string(call.get("name"))
             if call_id and call_id not in self._answered:
