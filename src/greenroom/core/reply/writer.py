@@ -137,7 +137,7 @@ class Reply:
 
     def start_step(self, kind: StepKind, name: str, **fields: Json) -> str:
         """`fields` are those of Step. The parent is the step last given to `speak_as`, unless they name another."""
-        self._overhead.keep(name)
+        self._overhead.add(_RECORD_BYTES + len(name))
         self._outlet.room_in_trace(_RECORD_BYTES)
         step_id = self._outlet.start_step(kind, name, fields)
         if self._outlet.is_open(step_id):
