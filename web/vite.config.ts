@@ -7,6 +7,7 @@ const server = process.env.GREENROOM_URL ?? "http://127.0.0.1:3000";
 const toServer = { target: server, changeOrigin: false };
 
 // The Markdown parser's browser build decodes entities with `document`, which a worker lacks.
+// The development server does not apply this, so there a long table or list shows as plain text.
 const withoutDocument: Plugin = {
   name: "without-document",
   enforce: "pre",

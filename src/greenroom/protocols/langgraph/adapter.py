@@ -109,7 +109,9 @@ class LangGraphAdapter(Adapter):
 
     def _route(self, *segments: str) -> str:
         base = _OWN_ROUTE.sub("", urlsplit(self.url).path, count=1)
-        return addresses.with_path(self.url, "/".join([base, *(quote(segment, safe="") for segment in segments)]))
+        return addresses.with_path(
+            self.url, "/".join([base, *(quote(segment, safe="", errors="replace") for segment in segments)])
+        )
 
     async def _call(self, method: str, *segments: str, body: Json = None) -> Json:
         most = held.history_bytes(self.agent.limits)
