@@ -140,7 +140,7 @@ def _trace_step(step: Step, depth: int) -> str:
         for label, value in values.items()
         if value is not None
     )
-    facts = [step.kind != "other" and step.kind, step.duration_ms is not None and duration(step.duration_ms)]
+    facts = ["" if step.kind == "other" else step.kind, "" if step.duration_ms is None else duration(step.duration_ms)]
     summary = f"{_text(step.name)} <small>{', '.join(filter(None, facts))}</small>"
     failed = f" {_status('failed')}" if step.error else ""
     indent = f"margin-left: {12 * min(depth, _MOST_INDENTS)}px"
