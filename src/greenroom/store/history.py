@@ -19,7 +19,7 @@ _MOST_PASSAGES = 3
 _FIRST_STRETCH = 500
 _GROWTH = 24
 _SPARE = 10
-# Looking one up costs about this much less than reading a conversation.
+# So many can be looked up in the time that reading one conversation takes.
 _CANDIDATES_PER_CONVERSATION = 8
 _LARGEST_BATCH = 500
 
@@ -140,9 +140,8 @@ class _Search:
             return None
         # As a column, the filters cannot tempt the planner into walking all the owner's conversations.
         query = select(*_ORDER, self.wanted.label("wanted")).where(owned_by(self.scope), within)
-        rows = self.connection.execute(
-            query.where(search_index.may_match(self.connection, named)).limit(most + 1)
-        ).all()
+        query = query.where(search_index.may_match(self.connection, named))
+        rows = self.connection.execute(query.limit(most + 1)).all()
         if len(rows) > most:
             return None
         return sorted(((at, each) for at, each, is_wanted in rows if is_wanted), reverse=True)

@@ -127,7 +127,7 @@ def candidates(
     connection: Connection, shelf: int, terms: Sequence[str], most: int, among: tuple[int, int] | None = None
 ) -> list[int] | None:
     """The entries that may have every term, or None if there are over `most`. Those `among` two ids are enough."""
-    grams = list(dict.fromkeys(gram for term in terms for gram in search_text.telling_grams(term)))
+    grams = search_text.telling_grams(terms)
     low, high = among or _ids_of(shelf)
     if _is_sqlite(connection):
         query = """SELECT json_group_array(rowid) FROM (SELECT rowid FROM conversation_grams

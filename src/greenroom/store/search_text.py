@@ -61,11 +61,15 @@ def grams(texts: Iterable[str], most: int) -> set[str]:
     return found
 
 
-def telling_grams(term: str) -> list[str]:
-    """A few of its longest, which the `grams` of any text that has the term include."""
-    found: list[str] = _GRAM.findall(term)
-    longest = [gram for before, gram in zip(["", *found], found, strict=False) if gram != before[1:]]
-    return [*longest[: -1 : max(2, len(longest) // _GRAMS_PER_TERM)], longest[-1]]
+def telling_grams(wanted: Sequence[str]) -> list[str]:
+    """Some that the `grams` of any text with all these terms include. Each costs a look-up, and rules some text out."""
+    chosen: list[str] = []
+    for term in wanted:
+        found: list[str] = _GRAM.findall(term)
+        longest = [gram for before, gram in zip(["", *found], found, strict=False) if gram != before[1:]]
+        step = max(1 if len(wanted) == 1 else 2, len(longest) // _GRAMS_PER_TERM)
+        chosen += [*longest[:-1:step], longest[-1]]
+    return list(dict.fromkeys(chosen))
 
 
 def excerpt(text: str, term: str, wanted: Sequence[str]) -> tuple[str, list[tuple[int, int]]]:
