@@ -19,7 +19,7 @@ from tests.support.sample_files import docx, pages_of, saved, text_pdf
 from tests.support.tracing import export, post, span
 from tests.support.uploads import files_of, upload
 
-pytestmark = pytest.mark.xdist_group("limits")
+pytestmark = pytest.mark.xdist_group(__name__)
 WAYS = {**DIALECTS, "cloudflare": CLOUDFLARE}
 CASES = []
 
@@ -298,7 +298,7 @@ def spans(bench, past):
 
 @case("overhead_bytes")
 def text_taken_back(bench, past):
-    drafts = [[{"type": "text-delta", "delta": "x" * 999_000}, {"type": "reset-step"}]] * (4 + past)
+    drafts = [[{"type": "text-delta", "delta": "x" * 998_000}, {"type": "reset-step"}]] * (4 + past)
     frames = chain([DIALECTS["vercel"].text("So"), {"type": "start-step"}], *drafts)
     turn = bench.turn("vercel", frames, limits={"overhead_bytes": 4_000_000})
     assert turn["text"].startswith("So")

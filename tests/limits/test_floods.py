@@ -10,7 +10,7 @@ from tests.support.bombs import bomb
 from tests.support.dialects import CLOUDFLARE, DIALECTS, a2a_artifact, adk_event, chat_chunk
 from tests.support.fake_agent import Play, calls, delta, says
 
-pytestmark = pytest.mark.xdist_group("limits")
+pytestmark = pytest.mark.xdist_group(__name__)
 WAYS = {**DIALECTS, "cloudflare": CLOUDFLARE}
 SMALL = {"reply_bytes": 100_000, "trace_bytes": 1_000_000, "overhead_bytes": 1_000_000}
 FILLER = "x" * 50_000

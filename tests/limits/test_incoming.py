@@ -19,7 +19,7 @@ from tests.support.sample_files import zipped
 from tests.support.tracing import HeldAgent, asking, completion, of_kind, post
 from tests.support.uploads import files_of, upload
 
-pytestmark = pytest.mark.xdist_group("limits")
+pytestmark = pytest.mark.xdist_group(__name__)
 MEGABYTE = b"x" * 1_000_000
 DEEP = "[" * 100_000 + "]" * 100_000
 JSON = {"Content-Type": "application/json"}

@@ -21,9 +21,9 @@ def resident_bytes(server):
     return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * resource.getpagesize()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def capped_server(tmp_path_factory):
-    """Shared by the tests of the limits. Its agent `callable` answers with the value of a Python expression."""
+    """Shared by a module. Its agent `callable` answers with the value of a Python expression."""
     folder = tmp_path_factory.mktemp("capped")
     (folder / "greenroom.yaml").write_text(_CONFIG)
     (folder / "agent.py").write_text(_CALLABLE)

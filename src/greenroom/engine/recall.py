@@ -10,6 +10,7 @@ from greenroom.core.stream_redaction import StreamRedactor
 from greenroom.core.turn import Turn
 from greenroom.engine.plan import NewMessage, plan_turn
 from greenroom.protocols.adapter import Adapter
+from greenroom.protocols.framing import frames_no_deeper_than
 
 
 async def recalled_turns(adapter: Adapter, protocol: str, conversation_id: str, held_id: str) -> list[Turn]:
@@ -19,7 +20,8 @@ async def recalled_turns(adapter: Adapter, protocol: str, conversation_id: str, 
         begun.append(_Recalled(adapter.target, conversation_id, text))
         return begun[-1].reply
 
-    await adapter.recall(held_id, begin_turn)
+    with frames_no_deeper_than(adapter.agent.limits.nesting_depth):
+        await adapter.recall(held_id, begin_turn)
     turns: list[Turn] = []
     for each in begun:
         place = {"protocol": protocol, "parent_id": turns[-1].id if turns else None}
