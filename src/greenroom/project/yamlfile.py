@@ -25,6 +25,9 @@ _MOST_ALIASED_CHARS = 10_000_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 # JSON's numbers and no others, so that 007, 1_000, 0x10, 12:30 and dates stay text.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,400})(\.\d+)?([eE][-+]?\d{1,3})?")
+_CURLY_QUOTED = re.compile("[\u2018\u201c\u201e].*[\u2019\u201c\u201d]")
+#: Here pasted quotes would spoil a credential, or make a check that cannot fail. In prose they may be meant.
+_EXACT_KEYS = frozenset({"headers", "api_key", "not_contains", "expect_no_tool_call"})
 
 
 @dataclass
@@ -174,6 +177,9 @@ class _Reader:
         text: str = node.value
         if node.style:
             return clean_text(text)
+        if _CURLY_QUOTED.fullmatch(text) and _EXACT_KEYS.intersection(at[-2:]):
+            advice = "Replace them with straight ones; if they are part of the value, put straight ones around them."
+            raise self._document.error(at, f"curly quotes, which YAML reads as text. {advice}")
         if text.lower() in _WORDS:
             self._document.typed[at] = text
             return _WORDS[text.lower()]
@@ -201,6 +207,8 @@ def _syntax_error(error: "MarkedYAMLError", text: str, name: str) -> InputError:
         problem, advice = "a tab", "YAML indents with spaces: replace the tab with two."
     elif line.lstrip().startswith("```"):
         problem, advice = "a Markdown fence", "Remove this line."
+    elif re.match(r"\s*([\u2013\u2014\u2022]|-\w)", line):
+        problem, advice = "not an item of a list", "Start it with a plain hyphen and a space."
     elif "escape" in problem:
         advice = "In double quotes a backslash starts an escape: use single quotes."
     elif "${" in line and "flow" in (error.context or ""):

@@ -21,6 +21,7 @@ from greenroom.core import addresses
 from greenroom.core.errors import TurnError
 from greenroom.protocols.address_policy import AddressPolicy
 from greenroom.protocols.http_errors import status_error
+from greenroom.protocols.localhost import BothLoopbacks
 from greenroom.protocols.network import RawResponse, RawSocket
 
 # Under the five seconds after which uvicorn and Node.js drop an idle connection: a POST is never retried.
@@ -41,7 +42,7 @@ class DirectNetwork:
             connector=aiohttp.TCPConnector(
                 limit=0,
                 keepalive_timeout=_KEEP_ALIVE_S,
-                resolver=self._resolver,
+                resolver=self._resolver or BothLoopbacks(),
                 socket_factory=_checked_socket if self._policy else None,
             ),
             timeout=aiohttp.ClientTimeout(total=None),
