@@ -87,6 +87,18 @@ def test_the_header_and_each_dialog_about_an_agent(phone, fake_agent):
     expect(field(page, "Message")).to_be_focused()
 
 
+def test_the_selection_stays_on_its_choice_when_the_list_grows(phone, chat_server):
+    page = phone()
+    press(button(page, "Agent: demo"))
+    page.get_by_role("combobox", name="Search agents").press("End")
+    expect(page.get_by_role("option", selected=True)).to_have_text("Add an agent")
+
+    chat_server.add_agent("newcomer", url=f"http://127.0.0.1:{free_port()}")
+
+    expect(page.get_by_role("option", name="newcomer")).to_be_visible()
+    expect(page.get_by_role("option", selected=True)).to_have_text("Add an agent")
+
+
 def test_an_address_that_fails_in_each_way(phone, fake_agent):
     page = phone(fake_agent(get={}).url)
     address = field(page, "Agent address")

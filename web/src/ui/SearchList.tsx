@@ -23,13 +23,14 @@ export function SearchList({ label, choices, actions = [], onDone }: Props) {
   const groups = [...new Set(found.map((choice) => choice.group))];
 
   function item(choice: Choice) {
-    const place = String([...choices, ...actions].indexOf(choice));
+    // Not its place: a list that grows while it is open must not put another choice under the selection.
+    const key = JSON.stringify([actions.includes(choice), choice.group, choice.label]);
     const choose = () => {
       onDone();
       choice.run();
     };
     return (
-      <Command.Item key={place} value={place} className={styles.item} onSelect={choose}>
+      <Command.Item key={key} value={key} className={styles.item} onSelect={choose}>
         {choice.icon}
         <span>{choice.label}</span>
         {choice.hint && <small>{choice.hint}</small>}

@@ -42,6 +42,8 @@ export function useAgentStatus(id: string | null | undefined) {
 function changed(agent: Agent) {
   queryClient.setQueryData(["agents", "one", agent.id], agent);
   void queryClient.invalidateQueries({ queryKey: ["agents"] });
+  // Also while no list shows, so that the next one does not open on the old agents and then jump.
+  void queryClient.refetchQueries({ queryKey: ["agents", "list"], type: "inactive" });
 }
 
 /** Each field given replaces the old one, and null resets it. */
