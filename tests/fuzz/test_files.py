@@ -157,6 +157,15 @@ def test_an_edit_of_a_test_in_any_layout_reads_back_with_its_comments(random):
     assert "# About it\n" in result or not text.startswith("# About it\nname")
 
 
+@fuzzed(40)
+def test_any_value_is_written_as_yaml_that_reads_back(random):
+    value = jsontext.clean({any_text(random, ["k" * 2000]): [any_value(random, ["k" * 2000, "1e5", "no"])]})
+
+    text = "\n".join([*yaml_text.entry("value", value, spread=random.random() < 0.5), ""])
+
+    assert yamlfile.parse(text, "a.yaml", one_of_many=random.random() < 0.5).data == {"value": value}
+
+
 @fuzzed(100)
 def test_a_frameworks_file_gives_agents_that_can_be_called_or_is_named(project, random):
     name = random.choice(list(PROJECT_FILES))

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from greenroom.core.errors import InputError
 from greenroom.project import yamlfile
+from greenroom.project.editing import edit_config
 from greenroom.workspace.targets import local_target
 from greenroom.workspace.workspace import Workspace
 
@@ -30,6 +31,10 @@ MISTAKES = {
     "version: 2\nfuture: 1": "1: version 2 is newer than this Greenroom reads.",
     "judge:\xa0a\nagents: {}": "1: a no-break space.",
     "```yaml\nagents: {}\n```": "1: a Markdown fence.",
+    "agents:\n  a:\n    url: x\n    headers:\n      X-Key: \u201cabc\u201d": "5: curly quotes, which YAML reads",
+    "agents:\n  a:\n    url: x\n    headers: {Authorization: Bearer\xa0abc}": "has a no-break or zero-width space",
+    'agents:\n  a:\n    python: "C:\\bots\\a.py:f"': "3: In double quotes the backslashes of a path start escapes.",
+    "ocr_languages:\n  - eng\n  \u2013 deu: x": "3: not an item of a list. Start it with a plain hyphen",
     "- a": "1: the whole must be a mapping",
     "a: " + "[" * 101 + "]" * 101: "limits.nesting_depth",
     "a: &a [*a]": "limits.nesting_depth",
@@ -112,3 +117,29 @@ def test_no_text_crashes_the_reader(pieces):
         assert str(error).startswith("f.yaml:")
     else:
         assert isinstance(document.data, dict | list | str | None)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("agents:\n  a: &usual {url: x}\n  b: *usual\n", "would reach other settings"),
+        ("agents:\n  a: &usual {url: x}\n  b: {<<: *usual, user: b}\n", "would reach other settings"),
+        ("agents:\n  a: {url: x, user: 2026-13-45}\n", "cannot be changed in place"),
+    ],
+)
+def test_an_edit_that_would_change_more_than_it_says_is_refused(text, complaint, project):
+    (project / "greenroom.yaml").write_text(text)
+
+    with pytest.raises(InputError, match=complaint):
+        edit_config(Workspace(project).config, ("agents", "a"), {"model": "m"})
+
+    assert (project / "greenroom.yaml").read_text() == text
+
+
+def test_curly_quotes_are_text_in_prose_and_a_mistake_in_a_check_that_they_would_disarm():
+    assert yamlfile.parse("text: \u201cHi\u201d\nnot_contains: '\u201cHi\u201d'", "f").data == dict.fromkeys(
+        ("text", "not_contains"), "\u201cHi\u201d"
+    )
+    for text in ("not_contains: [a, \u201csorry\u201d]", "- expect_no_tool_call: {name: \u2018rm\u2019}"):
+        with pytest.raises(InputError, match="f:1: curly quotes"):
+            yamlfile.parse(text, "f")

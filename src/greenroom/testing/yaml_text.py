@@ -16,7 +16,10 @@ _ENDS_A_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}?:]")
 def inline(value: Json, *, in_flow: bool = False) -> str:
     """On one line."""
     if isinstance(value, dict):
-        pairs = (f"{inline(key, in_flow=True)}: {inline(item, in_flow=True)}" for key, item in value.items())
+        pairs = (
+            f"{'? ' if _is_long(key) else ''}{inline(key, in_flow=True)}: {inline(item, in_flow=True)}"
+            for key, item in value.items()
+        )
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(inline(item, in_flow=True) for item in value) + "]"
@@ -34,7 +37,7 @@ def entry(key: str, value: Json, indent: int = 0, *, spread: bool = False) -> li
     if isinstance(value, str) and (lines := _literal(value)):
         return [f"{head} {lines[0]}", *(f"{' ' * (indent + 2)}{line}" if line else "" for line in lines[1:])]
     fits = len(head) + len(short) < _WIDTH and "\\n" not in short and not spread
-    if fits or not value or not isinstance(value, dict | list):
+    if fits or not (_can_spread(value) or (isinstance(value, list) and value)):
         return [f"{head} {short}"]
     if isinstance(value, dict):
         return [head, *(line for name, inner in value.items() for line in entry(name, inner, indent + 2))]
@@ -43,10 +46,19 @@ def entry(key: str, value: Json, indent: int = 0, *, spread: bool = False) -> li
 
 def item(value: Json, indent: int) -> list[str]:
     """The lines of `- value`."""
-    if not (isinstance(value, dict) and value):
+    if not _can_spread(value):
         return [f"{' ' * indent}- {inline(value)}"]
     first, *rest = (line for key, inner in value.items() for line in entry(key, inner, indent + 2))
     return [f"{' ' * indent}- {first.lstrip(' ')}", *rest]
+
+
+def _can_spread(value: Json) -> bool:
+    return isinstance(value, dict) and bool(value) and not any(map(_is_long, value))
+
+
+def _is_long(key: str) -> bool:
+    """YAML looks no more than 1,024 characters ahead for a key's colon, unless a "?" announces the key."""
+    return len(inline(key, in_flow=True)) > 1000
 
 
 def _may_be_plain(text: str, in_flow: bool) -> bool:

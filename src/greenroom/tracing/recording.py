@@ -53,7 +53,7 @@ class Recording:
             file = jsontext.loads(textfile.decode(path.read_bytes()), depth=2 * jsontext.DEFAULT_DEPTH)
             if file["version"] > VERSION:
                 raise InputError(f"{path} was recorded by a later Greenroom. Upgrade, or record it again.")
-            calls = TypeAdapter(list[RecordedCall]).validate_python(file["calls"])
+            calls = TypeAdapter(list[RecordedCall]).validate_python(jsontext.clean(file["calls"]))
             for call in calls:
                 call.pieces()
         except FileNotFoundError:
