@@ -51,7 +51,7 @@ export function SetupDialog({ agent }: { agent: Agent }) {
       )}
       <JsonField
         label="Initial state"
-        hint="A JSON object, for protocols that carry state."
+        hint="A JSON object, for protocols that carry state. A secret in it is stored sealed."
         expect="object"
         placeholder={toJsonText(agent.state) || '{\n  "plan": "pro"\n}'}
         value={state}
