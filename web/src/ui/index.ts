@@ -7,6 +7,7 @@ export * from "./helpers";
 export { type JsonPath, JsonView } from "./JsonView";
 export { PaneHeader, Panes, useLayout, useStartPane } from "./Panes";
 export { Menu, MenuItem, MenuSeparator, Popover, Tooltip, TooltipProvider } from "./Popover";
+export { runsOf } from "./runs";
 export { Badge, Empty, Failure, Notice, Skeleton } from "./States";
 export { recall, remember, useRemembered } from "./storage";
 export { Segmented, Tabs } from "./Tabs";

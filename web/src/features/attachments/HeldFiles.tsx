@@ -1,6 +1,6 @@
 import { X } from "lucide-react";
 import { useState } from "react";
-import { errorMessage, formatBytes, IconButton, randomId, toast } from "../../ui";
+import { formatBytes, IconButton, randomId, toastFailure } from "../../ui";
 import styles from "./Documents.module.css";
 import { FileChip } from "./FileChip";
 import { pasting } from "./pasting";
@@ -10,14 +10,13 @@ import { useFileSettings, whyNoUploads } from "./requests";
 export function useHeldFiles() {
   const [held, setHeld] = useState<{ key: string; file: File }[]>([]);
   const whyOff = whyNoUploads(useFileSettings());
-  const report = (error: unknown) => void toast(errorMessage(error));
 
   async function add(files: File[]) {
-    if (whyOff) report(whyOff);
+    if (whyOff) toastFailure(whyOff);
     else setHeld((old) => [...old, ...files.map((file) => ({ key: randomId(), file }))]);
   }
 
-  return { held, setHeld, whyOff, report, add, onPaste: pasting(add) };
+  return { held, setHeld, whyOff, report: toastFailure, add, onPaste: pasting(add) };
 }
 
 export function HeldFiles({ files: { held, setHeld } }: { files: ReturnType<typeof useHeldFiles> }) {

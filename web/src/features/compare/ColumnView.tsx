@@ -2,7 +2,7 @@ import { Maximize2, Square, X } from "lucide-react";
 import { Suspense } from "react";
 import { changeConversation, stopTurn } from "../../live";
 import { type Overrides, useSession } from "../../session";
-import { Badge, Button, Empty, errorMessage, Failure, IconButton, plural, Segmented, Select, toast } from "../../ui";
+import { Badge, Button, Empty, Failure, IconButton, plural, Segmented, Select, toastFailure } from "../../ui";
 import { hasRuntime, useAgent, useAgents } from "../agents";
 import { ConversationLog } from "../chat";
 import { ModelSettings } from "../models";
@@ -27,8 +27,6 @@ type Props = {
   onShowDifferences: () => void;
 };
 
-const report = (error: unknown) => toast(errorMessage(error));
-
 export function ColumnView({ column, number, latest, row, missed, canRemove, onShowDifferences }: Props) {
   const { key, conversationId, queue } = column;
   const delivery = useDelivery(column);
@@ -36,7 +34,7 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
 
   function stop() {
     changeColumn(key, () => ({ queue: [] }));
-    if (latest) stopTurn(latest.turnId).catch(report);
+    if (latest) stopTurn(latest.turnId).catch(toastFailure);
   }
 
   function skip() {
@@ -132,7 +130,7 @@ function Head({ column, canRemove, onChanged }: { column: Column; canRemove: boo
   function tune(changes: Overrides) {
     changeColumn(key, (now) => ({ overrides: { ...now.overrides, ...changes } }));
     const now = useComparison.getState().columns.find((each) => each.key === key);
-    if (now?.conversationId) changeConversation(now.conversationId, { overrides: now.overrides }).catch(report);
+    if (now?.conversationId) changeConversation(now.conversationId, { overrides: now.overrides }).catch(toastFailure);
     onChanged();
   }
 

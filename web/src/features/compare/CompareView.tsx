@@ -2,7 +2,7 @@ import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { branchThrough, stopTurn, useBranch, useConversation } from "../../live";
 import { useSession } from "../../session";
-import { Button, errorMessage, Segmented, toast } from "../../ui";
+import { Button, Segmented, toastFailure } from "../../ui";
 import { AttachMenu, DropZone, HeldFiles, useHeldFiles } from "../attachments";
 import { Composer, type Outgoing } from "../composer";
 import { useRole } from "../team";
@@ -82,7 +82,7 @@ function Columns({ columns }: { columns: Column[] }) {
 
   function stop() {
     setColumns((all) => all.map((column) => ({ ...column, queue: [] })));
-    for (const turn of running) stopTurn(turn.id).catch((error) => toast(errorMessage(error)));
+    for (const turn of running) stopTurn(turn.id).catch(toastFailure);
   }
 
   return (

@@ -1,7 +1,7 @@
 import { Download, Ellipsis, Trash2, Undo2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { useSession } from "../../session";
-import { download, errorMessage, Failure, IconButton, Menu, MenuItem, Skeleton, toast } from "../../ui";
+import { download, Failure, IconButton, Menu, MenuItem, Skeleton, toast, toastFailure } from "../../ui";
 import { useAgents } from "../agents";
 import { useRole } from "../team";
 import { EditorActions, EditorStatus } from "./canvas/EditorActions";
@@ -23,7 +23,6 @@ import {
 type Props = { toggle: ReactNode; onTrace: (place: TracePlace) => void };
 
 const open = (test?: string) => useSession.getState().navigate("tests", test ? { test } : {});
-const complain = (error: unknown) => toast(errorMessage(error));
 
 export function SavedTest({ path, ...rest }: Props & { path: string }) {
   const { data, error, refetch } = useTestFile(path);
@@ -59,7 +58,7 @@ function Editing({ test, memory, toggle, onTrace }: Props & { test: TestText; me
     await deleteTest(test.path);
     editor.discard();
     open();
-    const undo = () => saveTest({ path: test.path, text: test.text }).then(() => open(test.path), complain);
+    const undo = () => saveTest({ path: test.path, text: test.text }).then(() => open(test.path), toastFailure);
     toast(`Deleted ${test.path}`, { undo });
   }
 
@@ -74,7 +73,7 @@ function Editing({ test, memory, toggle, onTrace }: Props & { test: TestText; me
         <RecordingItems
           tests={listed}
           disabled={editor.dirty}
-          run={(wanted) => start.mutate(wanted, { onError: complain })}
+          run={(wanted) => start.mutate(wanted, { onError: toastFailure })}
         />
         <MenuItem icon={<Undo2 />} disabled={!editor.dirty} onSelect={editor.discard}>
           Discard changes
@@ -86,7 +85,7 @@ function Editing({ test, memory, toggle, onTrace }: Props & { test: TestText; me
         >
           Download the saved file
         </MenuItem>
-        <MenuItem icon={<Trash2 />} danger disabled={!mayDelete} onSelect={() => remove().catch(complain)}>
+        <MenuItem icon={<Trash2 />} danger disabled={!mayDelete} onSelect={() => remove().catch(toastFailure)}>
           Delete this test
         </MenuItem>
       </Menu>

@@ -1,9 +1,10 @@
 import { type Components, type ExtraProps, toJsxRuntime } from "hast-util-to-jsx-runtime";
 import { memo, useEffect, useMemo, useState } from "react";
 import { Fragment, jsx, jsxs } from "react/jsx-runtime";
+import { runsOf } from "../../../ui";
 import { safeLink } from "../addresses";
 import { Picture } from "../Picture";
-import { BlockSplitter, type Definitions, definitionsIn, runsOf, withDefinitions } from "./blocks";
+import { BlockSplitter, type Definitions, definitionsIn, withDefinitions } from "./blocks";
 import { CodeBlock } from "./CodeBlock";
 import styles from "./Markdown.module.css";
 import type { Tree } from "./parse";

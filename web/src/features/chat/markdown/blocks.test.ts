@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { BlockSplitter, definitionsIn, runsOf, splitBlocks, withDefinitions } from "./blocks";
+import { BlockSplitter, definitionsIn, splitBlocks, withDefinitions } from "./blocks";
 
 const texts = (markdown: string) => splitBlocks(markdown).map((block) => block.text);
 
@@ -51,15 +51,4 @@ test("a block gets only the first definition of each label that it uses", () => 
   expect(withDefinitions("[x][the  docs] and [3]", definitions)).toBe(
     "[x][the  docs] and [3]\n\n[The Docs]: https://a",
   );
-});
-
-test.each([
-  ["after a line", `${"a".repeat(5000)}\n${"b ".repeat(2000)}`, 5001],
-  ["after a word", "abcdef ".repeat(1200), 7994],
-  ["between characters", `a${"🌧".repeat(4500)}`, 7999],
-])("long plain text is cut %s, and nothing is lost", (_, text, cut) => {
-  expect(runsOf(text)).toEqual([
-    { start: 0, end: cut },
-    { start: cut, end: text.length },
-  ]);
 });

@@ -1,11 +1,10 @@
 import { ChevronRight } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import { readJson } from "../../../api";
-import { cx, JsonView, plural } from "../../../ui";
+import { cx, JsonView, plural, runsOf } from "../../../ui";
 import styles from "./pieces.module.css";
 
 const SHOWN_AT_FIRST = 1500;
-const PIECE = 8000;
 
 /** Text as it is. A long one opens on request, in pieces that the browser lays out only when they come into view. */
 export function LongText({ text, mono }: { text: string; mono?: boolean }) {
@@ -22,28 +21,13 @@ export function LongText({ text, mono }: { text: string; mono?: boolean }) {
       )}
       {long &&
         whole &&
-        piecesOf(text).map(([start, piece]) => (
+        runsOf(text).map(({ start, end }) => (
           <div key={start} className={styles.piece}>
-            {piece}
+            {text.slice(start, end)}
           </div>
         ))}
     </div>
   );
-}
-
-/** Cut at a line's end where there is one near, so that the cuts do not show. */
-function piecesOf(text: string): [number, string][] {
-  const pieces: [number, string][] = [];
-  for (let start = 0; start < text.length; ) {
-    let piece = text.slice(start, start + PIECE);
-    if (start + PIECE < text.length) {
-      const cut = piece.lastIndexOf("\n") + 1 || piece.lastIndexOf(" ") + 1;
-      piece = cut ? piece.slice(0, cut) : piece.replace(/[\ud800-\udbff]$/, "");
-    }
-    pieces.push([start, piece]);
-    start += piece.length;
-  }
-  return pieces;
 }
 
 /** JSON as a tree, also when it came as text; any other text as it is. */
