@@ -1,3 +1,6 @@
+import time
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -143,3 +146,19 @@ def test_curly_quotes_are_text_in_prose_and_a_mistake_in_a_check_that_they_would
     for text in ("not_contains: [a, \u201csorry\u201d]", "- expect_no_tool_call: {name: \u2018rm\u2019}"):
         with pytest.raises(InputError, match="f:1: curly quotes"):
             yamlfile.parse(text, "f")
+
+
+@pytest.mark.parametrize("begin_saving", [Path.unlink, lambda path: path.write_text("")], ids=["rename", "truncate"])
+def test_agents_outlast_the_moment_of_a_save_but_not_the_files_removal(begin_saving, project, monkeypatch):
+    path = project / "greenroom.yaml"
+    path.write_text("agents: {before: {url: localhost:8000}}")
+    config = Workspace(project).config
+    assert list(config.current().agents) == ["before"]
+
+    begin_saving(path)
+    with monkeypatch.context() as editor:
+        editor.setattr(time, "sleep", lambda _: path.write_text("agents: {after: {url: localhost:8000}}"))
+        assert list(config.current().agents) == ["after"]
+
+    begin_saving(path)
+    assert config.current().agents == {}

@@ -1,5 +1,6 @@
 """greenroom.yaml."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from greenroom.project import textfile
 
 FILE_NAMES = ("greenroom.yaml", "greenroom.yml")
 FORMAT_VERSION = 1
+_SAVING_S = 0.1
 
 #: Given an agent, the field that is wrong with it and why, or None.
 AgentCheck = Callable[[Agent], tuple[str, str] | None]
@@ -79,6 +81,10 @@ def project_folder(start: Path) -> Path:
     return start
 
 
+def _text(path: Path) -> str:
+    return textfile.read_text(path) if path.exists() else ""
+
+
 class ConfigFile:
     """Looks at the file on each use, so no edit is missed however an editor saves, and keeps the last good version."""
 
@@ -110,7 +116,11 @@ class ConfigFile:
         seen, config, error = self._state
         path, text = self.path, None
         try:
-            text = textfile.read_text(path) if path.exists() else ""
+            text = _text(path)
+            # While an editor saves, the file is empty or gone for a moment.
+            if seen and not text:
+                time.sleep(_SAVING_S)
+                text = _text(path := self.path)
             if text != seen:
                 config, error = parse_config(text, path.name, self.check_agent) if text else Config(), None
         except InputError as problem:
