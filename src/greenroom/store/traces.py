@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, delete, func, lit
 
 from greenroom.core.errors import NotFoundError
 from greenroom.core.scope import Scope
+from greenroom.core.trace_room import BULKY, within_room
 from greenroom.core.turn import Step, Turn
 from greenroom.core.values import Value, timestamp
 from greenroom.store.tables.agents import agents
@@ -19,8 +20,6 @@ UNASSIGNED_KEPT = 100
 _RECENT_TURNS = 5
 _MOST_RECENT = 500
 _IDS_A_QUERY = 1000
-_BULKY = {"request", "response", "attributes"}
-_NOT_KEPT = {"greenroom.note": "This step's content was not kept. To keep more, raise limits.trace_bytes."}
 
 
 class Found(NamedTuple):
@@ -77,11 +76,8 @@ def add(connection: Connection, turn_id: str, steps: Sequence[tuple[Step, str | 
     used, rows = connection.scalar(select(func.sum(traced_steps.c.size)).filter_by(turn_id=turn_id)) or 0, {}
     for step, trace_id in steps:
         used -= sizes.pop(step.id, 0)
-        brief, whole = step.model_dump_json(exclude=_BULKY), step.model_dump_json()
-        if used + len(whole) > room:
-            whole = step.model_copy(update={**dict.fromkeys(_BULKY), "attributes": _NOT_KEPT}).model_dump_json()
-        # Bare steps get some room beyond the limit, so that the outline stays whole.
-        if used <= room + room // 8:
+        if kept := within_room(step, used, room):
+            brief, whole = step.model_dump_json(exclude=BULKY), kept[1]
             sizes[step.id] = len(whole)
             used += len(whole)
             fields = {"turn_id": turn_id, "trace_id": trace_id, "size": len(whole), "brief": brief, "whole": whole}
@@ -102,7 +98,7 @@ def of_turns(connection: Connection, turn_ids: Sequence[str], *, brief: bool) ->
 
 
 def add_unassigned(connection: Connection, team_id: str, agent_name: str | None, step: Step) -> None:
-    texts = {"brief": step.model_dump_json(exclude=_BULKY), "whole": step.model_dump_json()}
+    texts = {"brief": step.model_dump_json(exclude=BULKY), "whole": step.model_dump_json()}
     row = {"id": step.id, "team_id": team_id, "agent_name": agent_name, "started_at": step.started_at, **texts}
     _put(connection, unassigned_calls, [row])
     newest = select(unassigned_calls.c.id).filter_by(team_id=team_id).order_by(unassigned_calls.c.started_at.desc())

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 
+from greenroom.core.limits import Limits
+from greenroom.core.trace_room import within_room
 from greenroom.core.turn import Step, Turn
 from greenroom.tracing.inlet import Traced
 from greenroom.tracing.merge import with_traced
@@ -18,7 +20,16 @@ _FIRST_SPAN_WAIT_S = 0.5
 @dataclass
 class _Watched:
     candidate: Candidate
+    room: int
     steps: dict[str, Step] = field(default_factory=dict)
+    sizes: dict[str, int] = field(default_factory=dict)
+    used: int = 0
+
+    def keep(self, step: Step) -> None:
+        others = self.used - self.sizes.get(step.id, 0)
+        if kept := within_room(step, others, self.room):
+            self.steps[step.id], self.sizes[step.id] = kept[0], len(kept[1])
+            self.used = others + len(kept[1])
 
 
 class MemoryLedger:
@@ -37,7 +48,7 @@ class MemoryLedger:
     async def add(self, traced: Sequence[Traced]) -> None:
         for turn_id, step, trace_id in traced:
             if watched := self._turns.get(turn_id or ""):
-                watched.steps[step.id] = step
+                watched.keep(step)
                 if trace_id:
                     self._exports_spans = True
                     watched.candidate = replace(watched.candidate, adopted=watched.candidate.adopted | {trace_id})
@@ -54,7 +65,8 @@ class MemoryLedger:
 
         async with self._changed:
             await self._changed.wait_for(is_distinct)
-            watched = self._turns[turn.id] = _Watched(replace(new, started=time.time(), ended=None))
+            room = Limits.model_validate(turn.agent.get("limits", {})).trace_bytes
+            watched = self._turns[turn.id] = _Watched(replace(new, started=time.time(), ended=None), room)
         try:
             yield
         except BaseException:
