@@ -1,5 +1,6 @@
 """Conversations, each a tree of turns."""
 
+import re
 from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
@@ -13,6 +14,8 @@ from greenroom.store.tables.chat import conversations
 
 Mode: TypeAlias = Literal["agent", "model"]
 
+#: What an id may be when it comes from outside.
+USABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _IN_TEAM = select(conversations).filter_by(id=bindparam("id"), team_id=bindparam("team"))
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import re
 import secrets
 from collections.abc import Mapping
 from datetime import datetime
@@ -22,9 +21,8 @@ from greenroom.server.exports.archive import FORMAT, VERSION, Archive, ArchivedF
 from greenroom.server.extractions import Extractions, new_attachment
 from greenroom.server.routes.conversations import Overrides
 from greenroom.store import attachments, imports
-from greenroom.store.conversations import ConversationRecord
+from greenroom.store.conversations import USABLE_ID, ConversationRecord
 
-_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 #: An export wraps what an agent sent in levels of its own.
 _OWN_LEVELS = 30
 # The rest of a file's record is worked out again from its bytes.
@@ -111,7 +109,7 @@ def _own_ids(archive: Archive) -> list[str]:
 def _ids(connection: Connection, archive: Archive) -> dict[str, str]:
     """An agent that holds the history knows messages by their ids, so they change only where they must."""
     own = _own_ids(archive)
-    if all(map(_ID.fullmatch, own)) and not imports.any_taken(connection, own):
+    if all(map(USABLE_ID.fullmatch, own)) and not imports.any_taken(connection, own):
         return {each: each for each in own}
     return {**{each: new_id() for each in own}, archive.conversation.id: new_conversation_id()}
 

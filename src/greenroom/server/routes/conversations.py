@@ -9,7 +9,7 @@ from greenroom.server.auth import Caller, Member
 from greenroom.server.context import Shared
 from greenroom.server.turn_views import as_of_now
 from greenroom.store import conversations, turns
-from greenroom.store.conversations import ConversationRecord, Mode
+from greenroom.store.conversations import USABLE_ID, ConversationRecord, Mode
 from greenroom.workspace.sealed_state import sealed
 
 router = APIRouter(tags=["conversations"])
@@ -31,7 +31,7 @@ class Overrides(Setting):
 
 class NewConversation(Setting):
     agent_id: str = Field(description="The agent's id or name.")
-    id: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_-]{1,128}$", description="Made up when left out.")
+    id: str | None = Field(default=None, pattern=f"^{USABLE_ID.pattern}$", description="Made up when left out.")
     mode: Mode = "agent"
     overrides: Overrides = Field(default_factory=Overrides)
 

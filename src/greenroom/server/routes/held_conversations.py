@@ -1,7 +1,6 @@
 """Conversations that an agent keeps itself: listing them, and opening one here."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
@@ -25,11 +24,10 @@ from greenroom.server.context import Context, Shared
 from greenroom.server.networks import Networks
 from greenroom.server.schemas import Page
 from greenroom.store import conversations, held_sessions, imports
-from greenroom.store.conversations import ConversationRecord
+from greenroom.store.conversations import USABLE_ID, ConversationRecord
 
 router = APIRouter(tags=["agents"])
 
-_USABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,128}")
 _NOT_HELD = "The agent holds no conversation with this id. It may have expired, or belong to someone else."
 
 
@@ -72,7 +70,7 @@ async def open_held_conversation(
 
     if record := await context.database.read(known):
         return record
-    keeps_id = _USABLE_ID.fullmatch(choice.id) and not await context.database.read(imports.any_taken, [choice.id])
+    keeps_id = USABLE_ID.fullmatch(choice.id) and not await context.database.read(imports.any_taken, [choice.id])
     conversation_id = choice.id if keeps_id else new_conversation_id()
     async with _asking(context, caller, target) as (protocol, adapter):
         if not adapter.abilities_of(target.agent).lists_conversations:
