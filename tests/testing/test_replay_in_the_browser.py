@@ -50,4 +50,4 @@ def test_run_again_has_the_tests_that_a_stopped_run_did_not_reach(write, fake_ag
     button(page, "Stop").click()
     button(page, "Run again").click()
 
-    expect(page.get_by_role("main").get_by_role("status")).to_contain_text("1 passed")
+    expect(page.get_by_role("main").get_by_role("status").first).to_contain_text("1 passed")
