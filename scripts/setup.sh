@@ -11,4 +11,6 @@ fi
 
 install_greenroom() {
   uv pip install --quiet --python .venv --compile-bytecode --constraints constraints.txt --editable "$@"
+  # Where PYTHONDONTWRITEBYTECODE is set, each start would otherwise compile the source again.
+  .venv/bin/python -m compileall -q src
 }

@@ -1,10 +1,14 @@
 """JSON that every reader accepts: no bare NaN, no lone surrogates, no runaway nesting."""
 
+from __future__ import annotations
+
 import json
 import math
 import re
+from typing import TYPE_CHECKING
 
-from greenroom.core.values import Json
+if TYPE_CHECKING:  # the command line loads this before it knows whether it needs pydantic
+    from greenroom.core.values import Json
 
 DEFAULT_DEPTH = 100
 #: The most that `limits.nesting_depth` may be, and so what has to be read back.

@@ -71,7 +71,7 @@ class Inlets:
             return scope, directory.target(connection, scope, directory.find(connection, scope, agent_id))
 
         try:
-            scope, target = await self._context.database.read(find)
+            scope, target = await self._context.database.read_small(find)
         except NotFoundError:
             return None
         secrets = self._secrets[team_id, agent_id]

@@ -40,6 +40,7 @@ def include(app: FastAPI, modules: Iterable[ModuleType]) -> None:
             app.include_router(module.public, prefix=API_PREFIX)
         if hasattr(module, "root"):
             app.include_router(module.root)
+            app.routes.insert(1, app.routes.pop())  # the tap is too
 
 
 class LaterRoutes:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, delete, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, delete, func, literal_column, select
 
 from greenroom.core.errors import NotFoundError
 from greenroom.core.scope import Scope
@@ -16,6 +16,7 @@ from greenroom.store.tables.agents import agents
 from greenroom.store.tables.chat import conversations, turns
 from greenroom.store.tables.traces import traced_steps, unassigned_calls
 
+_OWNER = select(agents.c.user_id).filter_by(team_id=bindparam("team"), id=bindparam("agent"))
 UNASSIGNED_KEPT = 100
 _RECENT_TURNS = 5
 _MOST_RECENT = 500
@@ -35,7 +36,7 @@ class UnassignedCall(Value):
 
 
 def agent_owner(connection: Connection, team_id: str, agent_id: str) -> str | None:
-    owner: str | None = connection.scalar(select(agents.c.user_id).filter_by(team_id=team_id, id=agent_id))
+    owner: str | None = connection.scalar(_OWNER, {"team": team_id, "agent": agent_id})
     return owner
 
 

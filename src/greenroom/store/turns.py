@@ -64,6 +64,11 @@ class Progress:
     #: An earlier try failed, perhaps only after its commit.
     is_retry: bool = False
 
+    def size(self) -> int:
+        """Roughly, in bytes."""
+        frames = (each.data if isinstance(each, FrameAdded) else each.fields.get("request_body") for each in self.wire)
+        return sum(map(len, filter(None, frames))) + sum(len(event) for _, event in self.events)
+
 
 def begin(connection: Connection, scope: Scope, turn: Turn, owner: str, number: int) -> None:
     """`number` is how many turns the caller saw, so that of two messages at once only one begins."""

@@ -23,11 +23,13 @@ class Vault:
 
         return Fernet(base64.urlsafe_b64encode(self.derive("vault")))
 
+    @cached_property
+    def _root(self) -> bytes:
+        return hashlib.sha256(self._key().encode()).digest()
+
     def derive(self, purpose: str) -> bytes:
         """Thirty-two secret bytes that are the same on every replica and after every restart."""
-        return hashlib.blake2b(
-            purpose.encode(), key=hashlib.sha256(self._key().encode()).digest(), digest_size=32
-        ).digest()
+        return hashlib.blake2b(purpose.encode(), key=self._root, digest_size=32).digest()
 
     def seal(self, text: str) -> str:
         return self._cipher.encrypt(text.encode()).decode()
