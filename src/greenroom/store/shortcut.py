@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, Engine
 
-_WRITES_PER_CHECKPOINT = 200
+_WRITES_PER_CHECKPOINT = 100
 
 
 class BusyError(Exception):
