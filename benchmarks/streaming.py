@@ -13,6 +13,7 @@ from benchmarks.harness import SIGNED, Result, greenroom, resident_mb, scratch, 
 
 _SAMPLES = 200
 _STREAMS = 200
+_STREAM_ROUNDS = 3
 _TURNS = 10_000
 
 
@@ -89,18 +90,18 @@ async def _first_token(client: _Client, _: int) -> list[Result]:
 async def _many_streams(client: _Client, _: int) -> list[Result]:
     await client.add_agent()
     await _first_ms(client.from_greenroom(await client.conversation(), "warm up"))
-    conversations = [await client.conversation() for _ in range(_STREAMS)]
-    direct, expected = await _all_at_once([client.from_model(client.model, "100x50") for _ in conversations])
-    through, texts = await _all_at_once([client.from_greenroom(each, "100x50") for each in conversations])
-    lost = "nothing" if texts == expected else "SOME TEXT"
+    rounds, is_whole = [], True
+    for _ in range(_STREAM_ROUNDS):
+        conversations = [await client.conversation() for _ in range(_STREAMS)]
+        direct, expected = await _all_at_once([client.from_model(client.model, "100x50") for _ in conversations])
+        through, texts = await _all_at_once([client.from_greenroom(each, "100x50") for each in conversations])
+        rounds.append((direct, through))
+        is_whole = is_whole and texts == expected
+    direct, through = map(statistics.median, zip(*rounds, strict=True))
+    lost = "nothing" if is_whole else "SOME TEXT"
     measured = f"{through / direct:.2f} times ({through:.2f} s against {direct:.2f} s), {lost} lost"
     return [
-        Result(
-            f"{_STREAMS} streams at once",
-            measured,
-            "at most 1.15 times",
-            through / direct <= 1.15 and texts == expected,
-        )
+        Result(f"{_STREAMS} streams at once", measured, "at most 1.15 times", through / direct <= 1.15 and is_whole)
     ]
 
 

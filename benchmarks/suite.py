@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.harness import CACHE, GREENROOM, Result, environment, scratch, scripted_model
 
 _TESTS = 200
-_RUNS = 3
+_RUNS = 5
 
 
 def _promptfoo() -> Path:
