@@ -88,3 +88,9 @@ def test_wrong_usage_says_what_to_do(cli, arguments, complaint):
     done = cli("run", "--port", "0", "--no-browser", *arguments)
 
     assert (done.returncode, complaint in done.stderr) == (2, True)
+
+
+def test_an_address_before_the_command_is_pointed_to_its_flag(cli):
+    done = cli("run", "localhost:8000", "--", "python", "agent.py")
+
+    assert (done.returncode, "--agent ADDRESS -- COMMAND" in done.stderr) == (2, True)

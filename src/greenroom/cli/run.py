@@ -1,5 +1,6 @@
 """`greenroom run -- COMMAND`"""
 
+import re
 from typing import TYPE_CHECKING
 
 from greenroom.cli.serve import ServeOptions, prepared, run_server
@@ -22,6 +23,8 @@ def run(*command: str, agent: str | None = None, options: ServeOptions | None = 
         The agent that the command starts: its URL, or its name in greenroom.yaml.
     """
     options = options or ServeOptions()
+    if command and re.match(r"(http|ws)s?://|[\w.-]+:\d+(/|$)", command[0]):
+        raise InputError("An address is not a command. Write: greenroom run --agent ADDRESS -- COMMAND")
     with prepared(agent or _configured_agent(needed=not command), options) as (context, listener):
         from greenroom.server.launched_agent import LaunchedAgent
 
