@@ -46,7 +46,11 @@ def test_a_compared_branch_is_drafted_as_a_test(fake_agent, open_chat):
     expect(chat.turns).to_contain_text(["Heard beta"])
 
     chat.button("Compare", chat.turn(0)).click()
-    chat.button("Save", chat.page.get_by_role("cell").first).click()
+    chat.page.set_viewport_size({"width": 390, "height": 800})
+    cell = chat.page.get_by_role("cell").first
+    expect(cell).to_contain_text("Heard alpha")
+    assert cell.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+    chat.button("Save", cell).click()
 
     expect(chat.page.get_by_role("dialog").get_by_role("textbox", name="user's text")).to_have_value("alpha")
 

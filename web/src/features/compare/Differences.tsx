@@ -92,18 +92,20 @@ function Cell({ exchange, row, conversationId }: CellProps) {
       </p>
       {exchange.error && <p className={styles.failed}>Failed: {exchange.error}</p>}
       {exchange.status === "cancelled" && <p className={styles.muted}>Stopped</p>}
-      <div className={styles.line}>
+      <div className={`${styles.line} ${styles.wrapping}`}>
         <Figures exchange={exchange} row={row} />
-        <Button
-          size="sm"
-          variant="ghost"
-          onClick={() => useSession.getState().select({ turnId: exchange.turnId, stepId: null })}
-        >
-          Inspect
-        </Button>
-        {conversationId && exchange.status !== "running" && (
-          <ExportTestButton conversationId={conversationId} upToTurnId={exchange.turnId} />
-        )}
+        <div className={styles.line}>
+          <Button
+            size="sm"
+            variant="ghost"
+            onClick={() => useSession.getState().select({ turnId: exchange.turnId, stepId: null })}
+          >
+            Inspect
+          </Button>
+          {conversationId && exchange.status !== "running" && (
+            <ExportTestButton conversationId={conversationId} upToTurnId={exchange.turnId} />
+          )}
+        </div>
       </div>
     </div>
   );
