@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.harness import GREENROOM, TOKEN, Result, free_port, python_peer, resident_mb, running, scratch, wait_for
 
-_RUNS = 5
+_RUNS = 9
 _SETTLE_S = 2
 _FILES = {
     "greenroom.yaml": "agents:\n  echo:\n    url: http://127.0.0.1:9/v1\n",

@@ -1,6 +1,7 @@
 """`greenroom [TARGET]`"""
 
 import errno
+import gc
 import os
 import socket
 import sys
@@ -64,6 +65,7 @@ def serve(target: str | None = None, /, *, options: ServeOptions | None = None) 
 
 @contextmanager
 def prepared(target: str | None, options: ServeOptions) -> Iterator[tuple["Context", socket.socket]]:
+    gc.disable()  # until `run_server` has made its last import
     # Listening comes first: a browser that connects early then waits, and is not refused.
     with _listen(options.host, options.port) as listener:
         from greenroom.core.scope import LOCAL
@@ -148,6 +150,8 @@ def run_server(context: "Context", listener: socket.socket, *, open_browser: boo
         access_log=False,
         timeout_graceful_shutdown=1,
     )
+    gc.freeze()
+    gc.enable()
     uvicorn.Server(config).run([listener])
 
 

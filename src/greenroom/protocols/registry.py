@@ -3,9 +3,12 @@
 import difflib
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING
 
 from greenroom.core.errors import TurnError
-from greenroom.protocols.adapter import Adapter
+
+if TYPE_CHECKING:
+    from greenroom.protocols.adapter import Adapter
 
 ENTRY_POINT_GROUP = "greenroom.protocols"
 
@@ -45,7 +48,9 @@ def unknown_protocol(name: str) -> str | None:
 
 
 @cache
-def adapter_class(name: str) -> type[Adapter]:
+def adapter_class(name: str) -> type["Adapter"]:
+    from greenroom.protocols.adapter import Adapter
+
     if problem := unknown_protocol(name):
         raise TurnError("config", problem)
     entry = EntryPoint(name, BUILT_IN[name], ENTRY_POINT_GROUP) if name in BUILT_IN else _third_party()[name]

@@ -18,8 +18,8 @@ from greenroom.server.launched_agent import LaunchedAgent
 from greenroom.server.live.signals import Notice, Signals
 from greenroom.server.networks import Networks
 from greenroom.server.shared_ledger import SharedLedger, WatchedTurns
+from greenroom.server.tap_keys import key_holder
 from greenroom.server.team_mode import TeamMode
-from greenroom.server.traced import key_holder
 from greenroom.store import traces
 from greenroom.tracing.app import TracingApp
 from greenroom.tracing.asgi import Message

@@ -19,6 +19,7 @@ async def send_message(
 ) -> LiveTurn:
     """Without `parent` it follows the latest turn; `(None,)` starts a branch at the very beginning."""
     running = context.service(RunningTurns)
+    owner = running.owner
 
     def begin(connection: Connection) -> Plan:
         conversation = conversations.get(connection, scope, conversation_id, to_change=True)
@@ -29,7 +30,7 @@ async def send_message(
         parent_id = parent[0] if parent else earlier[-1].id if earlier else None
         documents = documents_in_context(connection, conversation_id)
         plan = plan_turn(target, conversation_id, message, earlier, parent_id, documents, conversation.session)
-        turns.begin(connection, scope, plan.turn, running.owner, len(earlier))
+        turns.begin(connection, scope, plan.turn, owner, len(earlier))
         # An answer is part of the message that led to the question, but only once: each other answer is a new branch.
         if plan.fork or not plan.input.answers:
             take_credit(connection, scope, plan.turn.id)

@@ -2,29 +2,46 @@
 
 import time
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
+from greenroom.core.errors import StorageError
 from greenroom.core.values import short_id
+from greenroom.project.textfile import remedy
 from greenroom.server.context import Context
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 class Presence:
     """On one machine a file lock tells at once, and a laptop's sleep fools no one. Across machines a lease must do."""
 
     def __init__(self, context: Context) -> None:
-        self.id = short_id()
-        self._folder: Path | None = None
-        if context.database.is_sqlite:
-            self._folder = context.workspace.path("servers")
-            self._folder.mkdir(exist_ok=True)
-            self._lock = FileLock(self._folder / self.id, thread_local=False)
-            self._lock.acquire()
+        self._folder = context.workspace.path("servers") if context.database.is_sqlite else None
+        self._lock: BaseFileLock | None = None
+
+    @cached_property
+    def id(self) -> str:
+        """The lock is taken when this server first has something to own."""
+        name = short_id()
+        if self._folder:
+            from filelock import FileLock
+
+            try:
+                self._folder.mkdir(exist_ok=True)
+                self._lock = FileLock(self._folder / name, thread_local=False)
+                self._lock.acquire()
+            except OSError as error:
+                raise StorageError(f"{self._folder} cannot be written ({error.strerror}). {remedy(error)}") from None
+        return name
 
     def is_gone(self, owner: str, lease_until: float) -> bool:
         if self._folder is None:
             return lease_until < time.time()
+        from filelock import FileLock, Timeout
+
         path = self._folder / owner
         try:
             with FileLock(path, timeout=0):
@@ -36,7 +53,7 @@ class Presence:
         return True
 
     async def close(self) -> None:
-        if self._folder:
+        if self._lock:
             self._lock.release()
             with suppress(OSError):
-                (self._folder / self.id).unlink()
+                Path(self._lock.lock_file).unlink()

@@ -52,7 +52,10 @@ class RunningTurns:
         # Keeps a turn's last commit from overtaking the batch before it.
         self._between_batches = asyncio.Event()
         self._between_batches.set()
-        self.owner = self._presence.id
+
+    @property
+    def owner(self) -> str:
+        return self._presence.id
 
     async def open(self) -> None:
         if metrics := self._observer.metrics:

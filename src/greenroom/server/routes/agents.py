@@ -9,7 +9,7 @@ from greenroom.core.values import JsonObject, Setting
 from greenroom.server.auth import Caller, Member
 from greenroom.server.context import Context, Shared
 from greenroom.server.schemas import Page
-from greenroom.server.traced import tap_url
+from greenroom.server.tap_keys import tap_url
 from greenroom.workspace import edits
 from greenroom.workspace.entries import Entry, Source
 

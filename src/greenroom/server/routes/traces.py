@@ -11,7 +11,7 @@ from greenroom.server.auth import Admin, Caller, Member
 from greenroom.server.context import Context, Shared
 from greenroom.server.launched_agent import LaunchedAgent, ProcessRecord
 from greenroom.server.schemas import Page
-from greenroom.server.traced import tap_url
+from greenroom.server.tap_keys import tap_url
 from greenroom.server.turn_views import as_of_now
 from greenroom.store import traces, turns
 
