@@ -6,6 +6,8 @@ The export and the recording there are opened beside the other tests of their fo
 import gzip
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -98,6 +100,27 @@ def test_a_teams_revision_1_database_gives_every_answer_that_it_gave(start_serve
 
     for path, answer in released["answers"].items():
         assert jsontext.contains(now := server.get(path), answer), (path, now)
+
+
+def test_a_revision_3_database_is_searched_continued_and_erased(start_server, tmp_path):
+    """One conversation is in the search index, and the other waits for it."""
+    (path := tmp_path / "home" / "greenroom.db").parent.mkdir()
+    path.write_bytes(gzip.decompress((RELEASED / "database-3.sqlite.gz").read_bytes()))
+    server = start_server(env={"GREENROOM_SECRET_KEY": "key-of-the-fixture"})
+
+    def found(query):
+        return [each["id"] for each in server.get("/conversations", q=query)["items"]]
+
+    assert (found("heron"), found("CAFE 東京")) == (["waiting", "indexed"], ["indexed"])
+    (turn,) = server.get("/conversations/indexed")["turns"]
+    assert [(call["name"], call["result"]) for call in turn["tool_calls"]] == [("get_weather", {"temp_c": 18})]
+    assert server.say("indexed", "Hello")["status"] == "completed"
+
+    for conversation in ("indexed", "waiting"):
+        server.call("DELETE", f"/conversations/{conversation}")
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("CREATE VIRTUAL TABLE temp.left USING fts5vocab(main, conversation_grams, row)")
+        assert database.execute("SELECT term FROM temp.left").fetchall() == []
 
 
 def test_a_newer_database_of_either_kind_is_refused_with_its_tables_as_they_were(database, any_database, tmp_path):
