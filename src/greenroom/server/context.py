@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
+from greenroom.core.errors import StorageError
 from greenroom.server.launch import Launch
 from greenroom.workspace.directory import Directory
 
@@ -36,6 +37,19 @@ class Context:
         self._tasks.add(task)
         task.add_done_callback(self._finished)
         return task
+
+    def repeat(self, chore: Callable[["Context"], Awaitable[None]], every_s: float, failure: str) -> None:
+        """Does it now, and again after each pause. While the database is away, `failure` is logged instead."""
+
+        async def keep_doing() -> None:
+            while True:
+                try:
+                    await chore(self)
+                except StorageError as error:
+                    log.warning("%s %s", failure, error)
+                await asyncio.sleep(every_s)
+
+        self.spawn(keep_doing())
 
     async def close(self) -> None:
         for service in reversed(list(self._services.values())):

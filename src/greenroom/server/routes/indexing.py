@@ -3,9 +3,8 @@
 import asyncio
 import time
 
-from greenroom.core.errors import StorageError
 from greenroom.core.values import timestamp
-from greenroom.server.context import Context, log
+from greenroom.server.context import Context
 from greenroom.store import search_index
 
 # Search reads a conversation directly until then, so one in use need not be indexed again after each turn.
@@ -14,16 +13,7 @@ _EVERY_S = 15
 
 
 async def on_start(context: Context) -> None:
-    context.spawn(_keep_indexing(context))
-
-
-async def _keep_indexing(context: Context) -> None:
-    while True:
-        try:
-            await _catch_up(context)
-        except StorageError as error:
-            log.warning("The search index was not brought up to date. %s", error)
-        await asyncio.sleep(_EVERY_S)
+    context.repeat(_catch_up, _EVERY_S, "The search index was not brought up to date.")
 
 
 async def _catch_up(context: Context) -> None:

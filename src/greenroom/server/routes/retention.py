@@ -1,11 +1,9 @@
 """Applies `retention_days` at each start and every hour. It has no routes."""
 
-import asyncio
 import time
 
-from greenroom.core.errors import StorageError
 from greenroom.core.values import timestamp
-from greenroom.server.context import Context, log
+from greenroom.server.context import Context
 from greenroom.store import retention
 
 _EVERY_S = 3600
@@ -15,16 +13,7 @@ _PER_TRANSACTION = 10
 
 
 async def on_start(context: Context) -> None:
-    context.spawn(_keep_sweeping(context))
-
-
-async def _keep_sweeping(context: Context) -> None:
-    while True:
-        try:
-            await _sweep(context)
-        except StorageError as error:
-            log.warning("Old conversations were not deleted. %s", error)
-        await asyncio.sleep(_EVERY_S)
+    context.repeat(_sweep, _EVERY_S, "Old conversations were not deleted.")
 
 
 async def _sweep(context: Context) -> None:
