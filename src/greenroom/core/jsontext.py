@@ -91,7 +91,7 @@ def clean_text(text: str) -> str:
 def clean(value: Json, depth: int = 2 * DEFAULT_DEPTH) -> Json:
     """The same value with only what JSON can hold."""
     if isinstance(value, str):
-        return value if value.isascii() else clean_text(value)
+        return clean_text(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else json.dumps(value)
     if value is None or isinstance(value, int):

@@ -65,7 +65,7 @@ def _bare_app() -> FastAPI:
 def _chat_group() -> RouteGroup:
     """Every other module. Any path but the first screen's may be one of theirs."""
     names = [each.name for each in pkgutil.iter_modules(routes.__path__) if each.name not in FIRST.names + SELDOM.names]
-    return RouteGroup(tuple(sorted(names, key=lambda name: name != "traces")), rf"(?!({FIRST.paths})$).*")
+    return RouteGroup(tuple(names), rf"(?!({FIRST.paths})$).*")
 
 
 class _LoadOnDemand:
