@@ -135,17 +135,18 @@ def _short(clock, past):
 
 @case("mock_rounds")
 def five_rounds(bench, past):
-    chat = bench.chat(*[calls(("look", {}))] * (5 + past), says("So"))
+    chat = bench.chat(*[calls(("look", {}))] * (5 + past), says("So"), limits={"mock_rounds": 5})
     turn = bench.server.say(chat, "Hi", mocks={"look": {"result": "found"}})
     assert [call["result"] for call in turn["tool_calls"]] == ["found"] * 5 + [None] * past
     return failure(turn)
 
 
 @case("tool_rounds")
-def twenty_rounds(bench, past):
-    plays = [calls(("wait", {"seconds": 0}))] * (20 + past)
-    turn = bench.server.say(bench.chat(*plays, says("So"), mcp={"notes": {"url": bench.notes.url}}), "Hi")
-    assert [call["result"] for call in turn["tool_calls"]] == ["waited"] * 20 + [None] * past
+def three_rounds(bench, past):
+    plays = [calls(("wait", {"seconds": 0}))] * (3 + past)
+    chat = bench.chat(*plays, says("So"), mcp={"notes": {"url": bench.notes.url}}, limits={"tool_rounds": 3})
+    turn = bench.server.say(chat, "Hi")
+    assert [call["result"] for call in turn["tool_calls"]] == ["waited"] * 3 + [None] * past
     return failure(turn)
 
 

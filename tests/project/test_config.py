@@ -89,7 +89,7 @@ def test_an_agents_own_limits_win_over_the_projects(project):
 
     limits = local_target(Workspace(project / "inner"), "a").agent.limits
 
-    assert (limits.mock_rounds, limits.idle_timeout_s, limits.turn_timeout_s) == (5, 2, 900)
+    assert (limits.mock_rounds, limits.idle_timeout_s, limits.turn_timeout_s) == (5, 2, 3600)
 
 
 @pytest.mark.parametrize(

@@ -135,8 +135,9 @@ async def test_a_test_and_send_know_the_mocked_result_in_the_next_turn(loop, ran
     assert [turn["text"] for turn in turns] == ["Done: lost at sea"] * 2
 
 
-def test_a_call_that_cannot_be_held_is_refused_and_rounds_are_limited(loop, model, ran, start_server):
+def test_a_call_that_cannot_be_held_is_refused_and_rounds_are_limited(loop, model, ran, write, start_server):
     loop("chat", AWKWARD)
+    write("greenroom.yaml", "limits: {mock_rounds: 3}")
     server = start_server("agent:awkward")
     agent_id = server.get("/project")["agent_id"]
 
@@ -147,7 +148,7 @@ def test_a_call_that_cannot_be_held_is_refused_and_rounds_are_limited(loop, mode
     assert "cannot edit replies of this API" in error("ollama: lookup 7")
     assert model.posts == []
     assert "raise limits.mock_rounds" in error("lookup 7 forever")
-    assert (len(model.posts), ran()) == (6, [])
+    assert (len(model.posts), ran()) == (4, [])
 
 
 def test_a_response_that_the_provider_stored_gets_the_withheld_result(loop, model, ran, cli):

@@ -119,7 +119,8 @@ async def test_ceilings_hold_up_to_their_figure(run_steps, fake_agent):
 async def test_an_agent_that_keeps_calling_tools_gets_five_answers_then_the_turn_names_the_limit(run_steps, fake_agent):
     agent = fake_agent(calls(("search", {})))
 
-    case = await run_steps(agent.url, "send_user_message: Hi", "expect_text: x", head="mocks: {search: {result: none}}")
+    head = "mocks: {search: {result: none}}\nlimits: {mock_rounds: 5}"
+    case = await run_steps(agent.url, "send_user_message: Hi", "expect_text: x", head=head)
 
     assert [message["content"] for message in agent.posts[-1].json["messages"] if message["role"] == "tool"] == [
         "none"

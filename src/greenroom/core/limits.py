@@ -10,13 +10,18 @@ from greenroom.core.values import Setting
 class Limits(Setting):
     reply_bytes: int = Field(default=2_000_000, gt=0, description="Decoded content of one reply.")
     idle_timeout_s: float = Field(default=60, gt=0, description="Waiting for a reply to start, or for its next piece.")
-    mock_timeout_s: float = Field(default=90, gt=0, description="A turn with mocked tools, over all its rounds.")
-    turn_timeout_s: float = Field(default=900, gt=0, description="Any turn, even one that keeps streaming.")
+    work_timeout_s: float = Field(
+        default=600, gt=0, description="The same, while a model call, a tool or the agent's thinking is under way."
+    )
+    mock_timeout_s: float = Field(default=3600, gt=0, description="A turn with mocked tools, over all its rounds.")
+    turn_timeout_s: float = Field(default=3600, gt=0, description="Any turn, even one that keeps streaming.")
     detection_timeout_s: float = Field(
         default=1.7, gt=0, description="Probes of a local address; others get 4 times this."
     )
-    mock_rounds: int = Field(default=5, ge=0, description="Rounds of mocked tools in one turn.")
-    tool_rounds: int = Field(default=20, ge=0, description="Rounds of real (MCP) tools in one turn.")
+    mock_rounds: int = Field(default=500, ge=0, description="Rounds of mocked tools in one turn.")
+    tool_rounds: int = Field(
+        default=500, ge=0, description="Rounds of real tools in one turn: MCP's, or an object's own."
+    )
     conversation_messages: int = Field(default=200, gt=0, description="Messages sent to the agent, both sides counted.")
     conversation_chars: int = Field(default=400_000, gt=0, description="Characters in those messages.")
     history_messages: int | None = Field(

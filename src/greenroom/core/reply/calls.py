@@ -100,6 +100,9 @@ class Calls:
     def forget_earlier(self) -> None:
         self._earlier.clear()
 
+    def unanswered(self) -> list[str]:
+        return [call.name for call in self._calls.values() if not call.answered]
+
     def step_ids(self) -> set[str]:
         return {call.step_id for call in self._calls.values()}
 

@@ -84,6 +84,10 @@ class Prose:
         self._overhead.keep(native)
         self._writer.set_part((self._current or self._open(self._kind)).part_id, native=native)
 
+    @property
+    def is_reasoning(self) -> bool:
+        return self._kind == "reasoning" or self._in_tags
+
     def stop_clock(self) -> None:
         run = self._current
         if run and run.kind == "reasoning" and not run.timed:

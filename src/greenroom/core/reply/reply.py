@@ -1,6 +1,7 @@
 """The vocabulary of an adapter. It does no I/O, so a list of frames is enough to test a decoder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -40,10 +41,13 @@ class Reply:
         self._blocks: dict[tuple[ProseKind, str], Prose] = {}
         self._latest: Prose | None = None
         self._after_results = False
+        #: What the protocol has said of that since the last piece of text or reasoning.
+        self._said_thinking: bool | None = None
         self._request_number = 0
         self._steps: set[str] = set()
         self.charges: dict[tuple[int, str], Charge] = {}
         self._model_steps: set[str] = set()
+        self._asks_model_api = False
         self._requests_sent: set[int] = set()
         #: The agent has listed its tool calls, even if there were none.
         self.listed_tools = False
@@ -63,6 +67,11 @@ class Reply:
     def reasoning(self, piece: str, key: str = "") -> None:
         if piece:
             self._block("reasoning", key).append(piece)
+
+    def thinking(self, is_open: bool) -> None:
+        """For a protocol that marks where reasoning begins and ends, since a model may show none of it."""
+        self._said_thinking = is_open
+        self._writer.progress()
 
     def restate(self, kind: ProseKind, whole: str, key: str = "") -> None:
         """The whole block so far. Repeating what was streamed changes nothing."""
@@ -217,7 +226,29 @@ class Reply:
         """For real progress that shows nowhere else. A keep-alive is not progress."""
         self._writer.progress()
 
+    @contextmanager
+    def polling(self) -> Iterator[None]:
+        """That the agent answers Greenroom's own question is no progress."""
+        before = self._writer.last_progress
+        try:
+            yield
+        finally:
+            self._writer.last_progress = before
+
     # For the engine
+
+    @property
+    def is_thinking(self) -> bool:
+        if self._said_thinking is None:
+            return bool(self._latest and self._latest.is_reasoning)
+        return self._said_thinking
+
+    def running_tools(self) -> list[str]:
+        return self._calls.unanswered()
+
+    def calls_model(self, *, own_requests_count: bool) -> bool:
+        """An agent that speaks a model's API has each request to it as a model step, which shows no work."""
+        return (own_requests_count or not self._asks_model_api) and any(map(self._writer.is_open, self._model_steps))
 
     def end_request(self) -> None:
         """Writes out what was held back. Keys and answered call ids may then be used afresh."""
@@ -232,6 +263,7 @@ class Reply:
 
     def begin_request(self, *, to_model: bool = False) -> None:
         """A model never goes on with a call of an earlier turn, so from it the same id means a new call."""
+        self._asks_model_api, self._said_thinking = to_model, False
         if to_model:
             self._calls.forget_earlier()
         self._calls.forget_answered()
@@ -276,10 +308,12 @@ class Reply:
             if self._latest:
                 self._latest.stop_clock()
             self._latest = block
+        self._said_thinking = None
         return block
 
     def _go_on(self) -> None:
         """Something new begins: after tool results, that is the agent's next round."""
+        self._said_thinking = False
         if self._latest:
             self._latest.stop_clock()
         if self._after_results:

@@ -136,6 +136,8 @@ class MessagesDecoder(Decoder):
             self._reply.annotate("reasoning", opening, block.key)
         else:
             self._write(block, string(opening.get(block.kind)))
+        if block.kind == "thinking":
+            self._reply.thinking(True)
         return block
 
     def _delta(self, index: int | None, delta: JsonObject) -> None:
@@ -171,6 +173,8 @@ class MessagesDecoder(Decoder):
             self._reply.tool_call(block.key, arguments=block.opening.get("input") or {})
         if signature := "".join(block.signature):
             self._reply.annotate("reasoning", {"type": "thinking", "signature": signature}, block.key)
+        if block.kind.endswith("thinking"):
+            self._reply.thinking(False)
 
 
 def _messages(messages: Sequence[Message]) -> list[JsonObject]:

@@ -137,6 +137,7 @@ class ResponsesDecoder(Decoder):
             self._blocks("text", f"{item.key}/content_index", [{"text": content}] if string(content) else content)
         elif item.type == "reasoning":
             self._reasoning(item, sent, first_end=first_end)
+            self._reply.thinking(not done)
         elif item.type == "function_call_output":
             self._reply.tool_result(string(sent.get("call_id")), sent.get("output"))
         elif item.type.endswith("_call") or item.type == "mcp_approval_request":

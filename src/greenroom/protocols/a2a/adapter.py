@@ -1,5 +1,4 @@
 import asyncio
-import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -81,7 +80,7 @@ class A2aAdapter(FrameworkAdapter):
             with held.expiry(session.get("id", ""), "task not found"):
                 await _send(client, params, decoder, streams)
             if not (decoder.finished or decoder.has_message):
-                await _poll(client, decoder, self.agent.limits.idle_timeout_s)
+                await _poll(client, decoder, reply)
         decoder.text.finish()
 
     async def _card(self) -> tuple[JsonObject, str]:
@@ -124,14 +123,14 @@ async def _send(client: Client, params: JsonObject, decoder: TaskDecoder, stream
             raise
 
 
-async def _poll(client: Client, decoder: TaskDecoder, patience_s: float) -> None:
-    """Each answer restarts the engine's idle clock, so the wait for a real change is timed here."""
-    seconds, last_task, changed_at = _FIRST_POLL_S, None, time.monotonic()
+async def _poll(client: Client, decoder: TaskDecoder, reply: Reply) -> None:
+    seconds, last_task = _FIRST_POLL_S, None
     while not decoder.finished:
         await asyncio.sleep(seconds)
         seconds = min(seconds * 1.5, _SLOWEST_POLL_S)
         try:
-            answer = loose.as_object(decoder.task_id and await client.about_task("get", decoder.task_id))
+            with reply.polling():
+                answer = loose.as_object(decoder.task_id and await client.about_task("get", decoder.task_id))
         except TurnError as error:
             raise cut_short() from error
         task = loose.object_at(answer.get("result", answer))
@@ -139,13 +138,6 @@ async def _poll(client: Client, decoder: TaskDecoder, patience_s: float) -> None
         if not loose.string(task.get("id")) or not state or state.endswith(("unknown", "unspecified")):
             raise cut_short()
         if task != last_task:
-            last_task, changed_at = task, time.monotonic()
+            last_task = task
+            reply.alive()
             decoder.feed(task)
-        elif time.monotonic() - changed_at > patience_s:
-            with suppress(TurnError):
-                await client.about_task("cancel", task["id"])
-            raise TurnError(
-                "timeout",
-                f"No answer in time: the task did not change for {patience_s:g} s. Its reply so far is kept. "
-                "To wait longer, raise limits.idle_timeout_s.",
-            )

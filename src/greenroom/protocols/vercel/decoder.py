@@ -120,6 +120,8 @@ class ChunkDecoder:
         elif phase == "delta":
             write = self._reply.text if kind == "text" else self._reply.reasoning
             write(loose.string(chunk.get("delta") or chunk.get("textDelta") or chunk.get("text")), block.key)
+        if kind == "reasoning" and phase in ("start", "end"):
+            self._reply.thinking(phase == "start")
 
     def _tool(self, phase: str, chunk: JsonObject) -> None:
         if phase == "approval-response":

@@ -35,6 +35,7 @@ _LABELS: dict[str, tuple[Group, str]] = {
     "limits.history_messages": ("History", "Messages sent to the agent"),
     "limits.reply_bytes": ("Limits", "Reply size (bytes)"),
     "limits.idle_timeout_s": ("Limits", "Wait for the agent (seconds)"),
+    "limits.work_timeout_s": ("Limits", "Wait for a model call or tool (seconds)"),
     "limits.turn_timeout_s": ("Limits", "Turn time (seconds)"),
     "limits.mock_timeout_s": ("Limits", "Turn time with mocks (seconds)"),
     "limits.detection_timeout_s": ("Limits", "Protocol detection (seconds)"),

@@ -197,4 +197,5 @@ async def find_place(tap_context: TapContext, body: object, traceparent: str | N
         # That was a guess, which a turn that has just ended may speak against.
         turns = await tap_context.ledger.candidates([trace_id] if trace_id else [], time.time() - AFTERMATH_S)
         place = place_call(body, trace_id, turns, shared=tap_context.shared, has_context=has_context)
-    return place
+    own = next((turn for turn in turns if turn.turn_id == place.turn_id), None)
+    return place._replace(mock_rounds=own.mock_rounds) if own else place
