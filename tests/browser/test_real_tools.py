@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import send
 from tests.support.fake_agent import calls, says, whole
+from tests.support.issuers import sign_in_and_consent
 from tests.support.mcp_servers import STDIO
 from tests.support.usability import assert_usable
 
@@ -42,8 +43,13 @@ def test_a_stdio_tool_runs_once_approved_and_its_death_fails_only_its_call(
     assert_usable(page)
 
 
-def test_a_message_waits_until_the_link_is_followed_and_then_the_tool_runs(fake_agent, http_mcp, server, open_page):
-    notes, model = http_mcp(oauth=True), fake_agent(READ, says("Buy milk."), READ, says("I cannot."))
+def test_a_message_waits_until_the_link_is_followed_and_then_the_tool_runs(
+    fake_agent, http_mcp, start_issuer, server, open_page
+):
+    notes, model = (
+        http_mcp(start_issuer(registration=False)),
+        fake_agent(READ, says("Buy milk."), READ, says("I cannot.")),
+    )
     server.add_agent(url=model.url, protocol="openai", model="fake-model")
     page = open_page(server, "/?agent=bot")
     page.get_by_role("radio", name="Model").check()
@@ -59,9 +65,15 @@ def test_a_message_waits_until_the_link_is_followed_and_then_the_tool_runs(fake_
     expect(page.get_by_text("Your message waits for authorization.")).to_be_visible()
     assert (notes.runs, model.posts) == ([], [])
     assert_usable(page)
+    page.get_by_role("button", name="Enter client ID of notes").click()
+    notes.issuer.register("by-hand", "its-secret", page.get_by_role("dialog").get_by_text("/callback").inner_text())
+    page.get_by_role("textbox", name="Client ID").fill("by-hand")
+    page.get_by_label("Client secret").fill("its-secret")
+    assert_usable(page)
+    page.keyboard.press("Enter")
     with page.context.expect_page() as opened:
         page.get_by_role("link", name="Authorize notes").click()
-    opened.value.get_by_role("button", name="Allow").click()
+    sign_in_and_consent(opened.value)
     expect(opened.value.get_by_role("heading")).to_have_text("Authorized")
 
     expect(table(page).get_by_role("cell", name="Authorized", exact=True)).to_be_visible()
@@ -75,6 +87,16 @@ def test_a_message_waits_until_the_link_is_followed_and_then_the_tool_runs(fake_
     page.get_by_role("button", name="Skip", exact=True).click()
     expect(page.get_by_role("log")).to_contain_text('The tool was not run: the MCP server "notes" is not authorized.')
     assert notes.runs == ["list"]
+
+    page.get_by_role("button", name="New chat").click()
+    page.get_by_role("radio", name="Model").check()
+    send(page, "With a token")
+    expect(page.get_by_text("Your message waits for authorization.")).to_be_visible()
+    table(page).get_by_role("button", name="Credentials of notes").click()
+    page.get_by_role("radio", name="Token").check()
+    page.get_by_label("Bearer token").fill("a-token-of-my-own")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Your message can go on.")).to_be_visible()
 
 
 def test_an_a2a_agents_own_authorization_shows_in_the_same_table(fake_agent, server, open_page):

@@ -57,9 +57,9 @@ def test_a_teammate_enters_the_token_that_the_file_names(start_server, open_page
 
     choose_from_menu(page, "Agent settings")
     page.get_by_role("tab", name="Tools").click()
-    button(page, "Set the token of notes").click()
+    button(page, "Credentials of notes").click()
     page.get_by_label("Bearer token").fill("token-of-my-own")
-    button(page, "Set the token").click()
+    page.keyboard.press("Enter")
     button(page, "List tools").click()
 
     expect(page.get_by_role("list", name="Tools of notes")).to_contain_text("read_note")

@@ -63,8 +63,8 @@ def test_the_inspector(chat_server, fake_agent, phone):
     closes_back_to(button(page, "Inspector"))
 
 
-def test_model_mode_with_its_tools_and_a_comparison(chat_server, fake_agent, http_mcp, phone):
-    model, notes = fake_agent(calls(("get_time", {})), says("Noon."), says("Midday.")), http_mcp(oauth=True)
+def test_model_mode_with_its_tools_and_a_comparison(chat_server, fake_agent, http_mcp, start_issuer, phone):
+    model, notes = fake_agent(calls(("get_time", {})), says("Noon."), says("Midday.")), http_mcp(start_issuer())
     agent = chat_server.add_agent(
         "tuned", url=model.url, protocol="openai", model="fake-model", system_prompt="Be brief."
     )

@@ -1,4 +1,4 @@
-"""What stands around a team server: an OpenID Connect provider and nginx, both on loopback."""
+"""nginx on loopback, in front of a team server."""
 
 import re
 import shutil
@@ -8,22 +8,9 @@ import httpx
 import pytest
 
 from tests.support.isolation import unavailable
-from tests.support.processes import eventually, free_port
+from tests.support.processes import eventually
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-
-
-class IdentityProvider:
-    def __init__(self, url):
-        self.url = url
-        self.env = {
-            "GREENROOM_OIDC_ISSUER": url,
-            "GREENROOM_OIDC_CLIENT_ID": "greenroom",
-            "GREENROOM_OIDC_CLIENT_SECRET": "client-secret",
-        }
-
-    def set_user(self, subject, **claims):
-        httpx.put(f"{self.url}/users/{subject}", json=claims, trust_env=False).raise_for_status()
 
 
 def _wait_until_it_answers(started, url):
@@ -35,16 +22,6 @@ def _wait_until_it_answers(started, url):
             return False
 
     eventually(answers, 150)
-
-
-@pytest.fixture
-def identity_provider(background):
-    uv, port = shutil.which("uv") or unavailable("uv is not installed."), free_port()
-    # In an environment of its own: its last release for Python 3.11 needs an older Authlib than Greenroom does.
-    program = [uv, "tool", "run", "--with", "authlib==1.6.*", "oidc-provider-mock==0.3.4"]
-    provider = IdentityProvider(f"http://localhost:{port}")
-    _wait_until_it_answers(background("--port", port, "--require-nonce", "true", program=program), provider.url)
-    return provider
 
 
 @pytest.fixture

@@ -34,23 +34,27 @@ def ai_sdk_packages():
     return cache / "vercel" / "node_modules"
 
 
-@contextmanager
 def running(name, folder, env=None, port=None):
     """An instance of the test's own, for when it needs other settings or must stop the agent."""
+    return serving(EXAMPLES / name / "start", READY_AT[name], folder / f"{name}.log", env, port)
+
+
+@contextmanager
+def serving(start, ready_at, log, env=None, port=None):
+    """Runs a `start` script, and gives its origin once it answers at `ready_at`."""
     url = f"http://127.0.0.1:{port or free_port()}"
-    log = folder / f"{name}.log"
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | (env or {})
     with log.open("w") as output:
-        command = [EXAMPLES / name / "start", url.rpartition(":")[2]]
+        command = [start, url.rpartition(":")[2]]
         child = subprocess.Popen(
             command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
         )
 
     def ready():
         if child.poll() is not None:
-            unavailable(f"{name} did not start:\n{log.read_text()[-2000:]}")
+            unavailable(f"{start.parent.name} did not start:\n{log.read_text()[-2000:]}")
         with suppress(httpx.HTTPError):
-            return client.get(url + READY_AT[name]).is_success
+            return client.get(url + ready_at).is_success
         return False
 
     try:

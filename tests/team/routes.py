@@ -73,6 +73,7 @@ RULES = {
     "GET /agents/{agent_id}/models": Rule("viewer", "team"),
     "GET /agents/{agent_id}/tool-authorizations": Rule("viewer", "team"),
     "POST /agents/{agent_id}/mcp-servers/{name}/tools": Rule("member", "team", status=502),
+    "GET /agents/{agent_id}/mcp-servers/{name}/issuer": Rule("member", "team", status=502),
     "GET /agents/{agent_id}/mcp-servers/{name}/authorize": Rule("member", "team", status=400),
     "GET /agents/{agent_id}/oauth/{issuer}/callback": Rule("member", "team", status=400),
     "DELETE /agents/{agent_id}/mcp-servers/{name}/authorization": Rule("viewer", "team"),

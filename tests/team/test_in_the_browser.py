@@ -6,6 +6,7 @@ import httpx
 from playwright.sync_api import expect
 
 from tests.support.browser import send
+from tests.support.issuers import sign_in_and_consent
 from tests.support.postgres import postgres_env
 from tests.support.processes import TOKEN, free_port
 from tests.support.teams import Office, signed_in
@@ -16,7 +17,8 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def test_two_replicas_behind_nginx_on_a_sub_path(postgres_url, start_server, nginx, identity_provider, open_page):
+def test_two_replicas_behind_nginx_on_a_sub_path(postgres_url, start_server, nginx, start_issuer, open_page):
+    identity_provider = start_issuer()
     port = free_port()
     site = SimpleNamespace(url=f"http://127.0.0.1:{port}/greenroom")
     env = {**postgres_env(postgres_url), **identity_provider.env, "GREENROOM_PUBLIC_URL": site.url}
@@ -27,16 +29,14 @@ def test_two_replicas_behind_nginx_on_a_sub_path(postgres_url, start_server, ngi
         office.set_credits(1)
     replicas = [start_server(env=env), start_server(env=env)]
     nginx(port, replicas)
+    identity_provider.register_greenroom(site.url)
     identity_provider.set_user("ada", email="ada@acme.test", email_verified=True)
 
     page = open_page(site, "?agent=demo", token=None)
-    # The provider's page wants a stylesheet from the internet.
-    page.route(re.compile("^https://"), lambda route: route.fulfill(content_type="text/css"))
     expect(page.get_by_role("heading", name="Sign in to Greenroom")).to_be_visible()
     assert_usable(page)
     button(page, "Continue with single sign-on").click()
-    page.get_by_placeholder("sub").fill("ada")
-    button(page, "Authorize").click()
+    sign_in_and_consent(page, "ada")
 
     expect(page.get_by_text("1 credit", exact=True)).to_be_visible()
     assert {cookie["path"] for cookie in page.context.cookies(f"{site.url}/")} == {"/greenroom/"}

@@ -5,18 +5,20 @@ import httpx
 from tests.support.teams import signed_in
 
 
-def test_who_may_sign_in(office, start_server, identity_provider):
+def test_who_may_sign_in(office, start_server, start_issuer):
+    identity_provider = start_issuer()
     admin_token = office.token("admin", role="admin")
     office.token("Ada@acme.test", "acme", "viewer")
     office.token("ada@acme.test", "globex")
     office.token("unverified@acme.test")
     server = start_server(env=identity_provider.env)
+    identity_provider.register_greenroom(server.url)
 
     def visit_provider(browser, subject, destination=""):
         """Gives the address that the provider sends the browser back to."""
         there = browser.get("/sign-in/oidc", params={"next": destination}).headers["location"]
         assert "code_challenge_method=S256" in there and "nonce=" in there
-        return browser.post(there, data={"sub": subject} if subject else {"action": "deny"}).headers["location"]
+        return identity_provider.visit(there, subject)
 
     def outcome(subject, **claims):
         identity_provider.set_user(subject or "unused", **claims)

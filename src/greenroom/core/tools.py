@@ -14,11 +14,20 @@ class ToolDefinition(Setting):
     parameters: JsonObject = Field(default_factory=lambda: {"type": "object", "properties": {}})
 
 
+class OAuthClient(Setting):
+    """A client that was registered by hand, for an authorization server where none can register itself."""
+
+    issuer: str = Field(min_length=1, description="That authorization server. The secret is sent to no other.")
+    client_id: str = Field(min_length=1)
+    client_secret: str | None = None
+
+
 class McpServer(Setting):
     """Reached at `url` (streamable HTTP), or started with `command` (stdio)."""
 
     url: str | None = None
     headers: dict[str, str] = Field(default_factory=dict)
+    oauth: OAuthClient | None = None
     command: str | None = None
     args: list[str] = Field(default_factory=list)
     env: dict[str, str] = Field(default_factory=dict)
@@ -31,7 +40,14 @@ class McpServer(Setting):
             raise ValueError("an MCP server needs either a url or a command")
         if self.url and not self.url.lower().startswith(("http://", "https://", "${")):
             raise ValueError("write an MCP server's url like http://localhost:8000/mcp")
+        if self.oauth and not self.uses_oauth:
+            raise ValueError("oauth is for an MCP server that has a url and no Authorization header")
         return self
+
+    @property
+    def uses_oauth(self) -> bool:
+        """If the server asks for it."""
+        return bool(self.url) and "authorization" not in map(str.lower, self.headers)
 
 
 class Mock(Setting):

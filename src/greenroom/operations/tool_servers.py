@@ -10,7 +10,7 @@ from greenroom.core.tools import McpServer, ToolDefinition
 from greenroom.engine.tools.mcp.access import McpAccess, NotAuthorizedError, ToolServerError
 
 if TYPE_CHECKING:
-    from greenroom.engine.tools.mcp.oauth import Authorizer
+    from greenroom.engine.tools.mcp.oauth import Authorizer, Issuer
 
 _CHECK_S = 15
 
@@ -50,7 +50,7 @@ class ToolServers:
         for token in connection.tokens:
             redactor.add(token, f"{name} token")
         tools = [ToolDefinition.model_validate(redactor.value(tool.model_dump())) for tool in connection.tools]
-        authorization = await self._authorization(server.url, failure) if server.url else None
+        authorization = await self._authorization(name, failure) if server.uses_oauth else None
         return ServerCheck(name, tools, redactor.text(str(failure)) if failure else None, authorization)
 
     async def tools(self, name: str) -> list[ToolDefinition]:
@@ -59,44 +59,46 @@ class ToolServers:
             raise TurnError("connection", check.failure)
         return check.tools
 
+    async def issuer(self, name: str, redirect_uri: str) -> "Issuer":
+        return await self._authorizer(name).issuer(redirect_uri)
+
     async def start_authorization(self, name: str, redirect_uri: str) -> str:
-        url = self._url(name)
-        if not await self._authorizer.challenge(url):
+        authorizer = self._authorizer(name)
+        if not await authorizer.challenge():
             await self.check(name)  # Its refusal says where to authorize, and for which scopes.
-        return await self._authorizer.start(url, redirect_uri)
+        return await authorizer.start(redirect_uri)
 
     async def finish_authorization(self, callback_url: str) -> None:
-        await self._authorizer.finish(callback_url)
+        from greenroom.engine.tools.mcp import oauth
+
+        await oauth.finish(self._access, self._target.agent.mcp.values(), callback_url)
 
     async def revoke(self, name: str) -> bool:
         try:
-            return await self._authorizer.revoke(self._url(name))
+            return await self._authorizer(name).revoke()
         except ToolServerError as error:
             raise TurnError("connection", str(error)) from error
 
     async def _authorization(
-        self, url: str, failure: ToolServerError | None
+        self, name: str, failure: ToolServerError | None
     ) -> Literal["authorized", "not_authorized"] | None:
+        authorizer = self._authorizer(name)
         try:
             # Some servers list their tools to anyone, and refuse only a call.
-            if isinstance(failure, NotAuthorizedError) or await self._authorizer.challenge(url):
+            if isinstance(failure, NotAuthorizedError) or await authorizer.challenge():
                 return "not_authorized"
-            return "authorized" if await self._authorizer.has_tokens(url) else None
+            return "authorized" if await authorizer.has_tokens() else None
         except ToolServerError as error:
             raise TurnError("storage", str(error)) from error
 
-    @property
-    def _authorizer(self) -> "Authorizer":
+    def _authorizer(self, name: str) -> "Authorizer":
         from greenroom.engine.tools.mcp.oauth import Authorizer
 
-        return Authorizer(self._access)
+        if not (server := self._server(name)).url:
+            raise InputError("A stdio server has no OAuth. Give it its credentials in env.")
+        return Authorizer(self._access, server)
 
     def _server(self, name: str) -> McpServer:
         if name not in self._target.agent.mcp:
             raise NotFoundError("This agent has no MCP server of that name. Reload the page.")
         return self._target.agent.mcp[name]
-
-    def _url(self, name: str) -> str:
-        if url := self._server(name).url:
-            return url
-        raise InputError("A stdio server has no OAuth. Give it its credentials in env.")

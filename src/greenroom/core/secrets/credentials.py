@@ -222,7 +222,7 @@ def _found_at(place: Place, text: str) -> list[Named]:
         return [(without_scheme(text), label(name))]
     if group == "env":
         return list(variable_secrets(name, text))
-    if group in ("body", "options", "state") and (holder := credential_in(names)):
+    if group in ("body", "options", "state", "oauth") and (holder := credential_in(names)):
         return [(without_scheme(text), label(holder))]
     return list(url_secrets(text)) if _is_address(text) else _shaped(text, name)
 

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request
 from pydantic import Field
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from greenroom.core.errors import InputError
+from greenroom.core.errors import InputError, TurnError
 from greenroom.core.tools import ToolDefinition
 from greenroom.core.values import Value
 from greenroom.engine.tools.mcp.access import ToolServerError
@@ -34,6 +34,12 @@ class ToolAuthorization(Value):
     tools: list[str] = Field(description="Empty while the server lists them only to an authorized user.")
 
 
+class ToolIssuer(Value):
+    issuer: str
+    redirect_uri: str = Field(description="To register with a client of your own.")
+    registers_clients: bool = Field(description="If not, the server's settings need `oauth`.")
+
+
 class Revocation(Value):
     revoked: bool = Field(description="False if the tokens are forgotten, but their issuer did not confirm it.")
 
@@ -56,6 +62,17 @@ async def list_tool_authorizations(agent_id: str, caller: Caller, context: Share
 async def list_mcp_tools(agent_id: str, name: str, caller: Member, context: Shared) -> Page[ToolDefinition]:
     """Connects to the server, or starts it, and asks. Its failure is a 502."""
     return Page(items=await (await context.ops.agents.tool_servers(caller, agent_id)).tools(name))
+
+
+@router.get("/agents/{agent_id}/mcp-servers/{name}/issuer")
+async def get_mcp_issuer(agent_id: str, name: str, request: Request, caller: Member, context: Shared) -> ToolIssuer:
+    """The authorization server that the MCP server names. Finding none is a 502."""
+    servers = await context.ops.agents.tool_servers(caller, agent_id)
+    try:
+        found = await servers.issuer(name, _callback(context, request, agent_id, "{issuer_hash}"))
+    except ToolServerError as error:
+        raise TurnError("connection", str(error)) from error
+    return ToolIssuer(issuer=found.url, redirect_uri=found.redirect_uri, registers_clients=found.registers_clients)
 
 
 @router.get("/agents/{agent_id}/mcp-servers/{name}/authorize", response_class=RedirectResponse)

@@ -118,7 +118,7 @@ def _source(setting: Place, shown: JsonObject, fields: JsonObject) -> Place | No
         return setting
     url = fields["mcp"][setting[1]].get("url")
     gone = [name for name, old in shown.get("mcp", {}).items() if name not in fields["mcp"] and old.get("url") == url]
-    return ("mcp", gone[0]) if len(gone) == 1 else None
+    return ("mcp", gone[0], *setting[2:]) if len(gone) == 1 else None
 
 
 def _destination(fields: JsonObject, setting: Place) -> tuple[str | None, str | None]:
@@ -126,7 +126,10 @@ def _destination(fields: JsonObject, setting: Place) -> tuple[str | None, str | 
     if setting == ("secret_values",):
         return None, None
     if setting[0] == "mcp":
-        url = fields["mcp"][setting[1]].get("url")
+        server = fields["mcp"][setting[1]]
+        if setting[2:]:  # Issuers that share an origin may belong to different tenants.
+            return server.get("oauth", {}).get("issuer"), fields.get("runner")
+        url = server.get("url")
     else:
         url = fields.get("tap", {}).get(setting[1]) if setting[0] == "tap" else fields.get("url")
     return origin(url), fields.get("runner")

@@ -47,7 +47,12 @@ def masked_places(fields: JsonObject) -> list[str]:
 
 
 def setting_of(place: Place) -> Place:
-    """Each MCP server and each upstream of the tap is a setting of its own, since it has an address of its own."""
+    """Each MCP server and each upstream of the tap is a setting of its own, since it has an address of its own.
+
+    So is each field of an OAuth client: its secret goes to the issuer, and its id also to the browser.
+    """
+    if place[0] == "mcp" and place[2:3] == ("oauth",):
+        return place
     return place[:2] if place[0] in ("mcp", "tap") else place[:1]
 
 

@@ -5,6 +5,7 @@ export { AgentNotices } from "./AgentNotices";
 export { AgentBar } from "./bar/AgentBar";
 export { AgentPicker } from "./bar/AgentPicker";
 export { openAgentDialog } from "./dialogs";
+export { mcpServerPath, useIssuer } from "./mcp/useIssuer";
 export { RestartButton } from "./ProcessButtons";
 export { Traceback } from "./Traceback";
 export { type Action, useAgentActions } from "./useAgentActions";
@@ -21,4 +22,7 @@ export {
 export { useHeldByLink } from "./useHeldConversations";
 export { Welcome } from "./Welcome";
 
+export const CredentialsDialog = lazy(async () => ({
+  default: (await import("./mcp/CredentialsDialog")).CredentialsDialog,
+}));
 export const McpServers = lazy(async () => ({ default: (await import("./mcp/McpServers")).McpServers }));

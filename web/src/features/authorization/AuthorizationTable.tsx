@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { Check, ExternalLink, Lock } from "lucide-react";
+import { Check, Lock } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
 import { sendTurn, useBranch, useConversationValue } from "../../live";
 import { useRole, useSession } from "../../session";
@@ -7,8 +7,9 @@ import { Badge, Button, cx, Failure } from "../../ui";
 import { type Agent, useAgentStatus } from "../agents";
 import { useMocks } from "../mocks";
 import styles from "./AuthorizationTable.module.css";
+import { Authorize, AuthorizeLink } from "./Authorize";
 import { asked, type Row, serverOf, tableRows } from "./rows";
-import { authorizeUrl, useAuthorizations, useRevoke } from "./useAuthorizations";
+import { useAuthorizations, useRevoke } from "./useAuthorizations";
 
 export function AuthorizationTable({ agent, conversationId }: { agent: Agent; conversationId: string | null }) {
   const branch = useBranch(conversationId);
@@ -27,8 +28,9 @@ export function AuthorizationTable({ agent, conversationId }: { agent: Agent; co
     followed,
   });
   const revoke = useRevoke(agent);
-  const rows = tableRows(servers.data ?? [], branch);
-  const isAuthorized = (server: string | undefined) => rows.some((row) => row.server === server && row.authorized);
+  const rows = tableRows(servers.data ?? [], branch, !!servers.data && !servers.isPlaceholderData);
+  // A server that has been given a token, or been removed, has no row and no longer holds the message up.
+  const isAuthorized = (server: string | undefined) => !rows.some((row) => row.server === server && !row.authorized);
 
   const answer = useMutation({
     mutationFn({ skip }: { skip: boolean }) {
@@ -46,41 +48,27 @@ export function AuthorizationTable({ agent, conversationId }: { agent: Agent; co
     !servers.isPlaceholderData &&
     waiting.every((item) => serverOf(item) && isAuthorized(serverOf(item)));
   // Only the tab where the link was followed continues by itself, because two tabs would run the tool twice.
-  const continuesByItself = isReady && followed.length > 0;
+  const continuesByItself = isReady && rows.some((row) => row.server && followed.includes(row.server));
   const continueTurn = useEffectEvent(() => answer.mutate({ skip: false }));
   useEffect(() => {
     if (continuesByItself) continueTurn();
   }, [continuesByItself]);
 
   const error = servers.error ?? revoke.error ?? answer.error;
-  if (rows.length === 0 && !error) return null;
+  if (rows.length === 0 && waiting.length === 0 && !error) return null;
 
   function action({ name, server, url, authorized }: Row) {
-    if (authorized && server) {
-      const forget = () => {
-        setFollowed([]);
-        revoke.mutate(server);
-      };
-      return (
-        <Button size="sm" variant="ghost" aria-label={`Revoke ${name}`} busy={revoke.isPending} onClick={forget}>
-          Revoke
-        </Button>
-      );
-    }
-    const href = server ? authorizeUrl(agent, server) : url;
-    if (authorized || !href) return null;
-    const follow = () => server && setFollowed([...followed, server]);
+    if (!server) return !authorized && url && <AuthorizeLink name={name} href={url} />;
+    if (!authorized)
+      return <Authorize agent={agent} server={server} onFollow={() => setFollowed([...followed, server])} />;
+    const forget = () => {
+      setFollowed([]);
+      revoke.mutate(server);
+    };
     return (
-      <a
-        href={href}
-        target="_blank"
-        rel="noreferrer"
-        aria-label={`Authorize ${name}`}
-        onClick={follow}
-        onAuxClick={follow}
-      >
-        Authorize <ExternalLink />
-      </a>
+      <Button size="sm" variant="ghost" aria-label={`Revoke ${name}`} busy={revoke.isPending} onClick={forget}>
+        Revoke
+      </Button>
     );
   }
 

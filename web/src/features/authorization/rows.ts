@@ -12,12 +12,13 @@ export function serverOf(pending: Pending): string | undefined {
   return typeof server === "string" ? server : undefined;
 }
 
-export function tableRows(servers: Authorization[], branch: Turn[]): Row[] {
+/** Until `servers` are up to date, a server that the message waits for counts as not authorized. */
+export function tableRows(servers: Authorization[], branch: Turn[], isUpToDate: boolean): Row[] {
   const rows = new Map<string, Row>();
   const addServer = (server: string, detail: string, authorized: boolean) =>
     rows.set(`mcp ${server}`, { key: `mcp ${server}`, name: server, server, detail, authorized });
 
-  for (const server of asked(branch.at(-1)).map(serverOf)) if (server) addServer(server, "", false);
+  for (const server of asked(branch.at(-1)).map(serverOf)) if (server && !isUpToDate) addServer(server, "", false);
   for (const { server, tools, state } of servers) addServer(server, tools.join(", "), state === "authorized");
   for (const [index, turn] of branch.entries()) {
     for (const pending of asked(turn).filter((item) => !serverOf(item))) {

@@ -1,15 +1,13 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { agentPath, api, apiUrl, type Page, queryClient, type Schemas } from "../../api";
 import { toast } from "../../ui";
-import type { Agent } from "../agents";
+import { type Agent, mcpServerPath } from "../agents";
 
 export type Authorization = Schemas["ToolAuthorization"];
 
 const POLL_MS = 1500;
 
-const serverPath = (agent: Agent, server: string) => `${agentPath(agent.id)}/mcp-servers/${encodeURIComponent(server)}`;
-
-export const authorizeUrl = (agent: Agent, server: string) => apiUrl(`${serverPath(agent, server)}/authorize`);
+export const authorizeUrl = (agent: Agent, server: string) => apiUrl(`${mcpServerPath(agent, server)}/authorize`);
 
 type Watch = {
   enabled: boolean;
@@ -20,11 +18,13 @@ type Watch = {
 
 /** Polls while an authorization link has been followed but its server is not authorized yet. */
 export function useAuthorizations(agent: Agent, { enabled, pausedTurnId, followed }: Watch) {
-  const addresses = Object.entries(agent.mcp).flatMap(([name, { url }]) => (url ? [[name, url]] : []));
+  const servers = Object.entries(agent.mcp).flatMap(([name, { url, headers, oauth }]) =>
+    url ? [[name, url, headers, oauth]] : [],
+  );
   return useQuery({
-    queryKey: ["toolAuthorizations", agent.id, addresses, pausedTurnId],
+    queryKey: ["toolAuthorizations", agent.id, servers, pausedTurnId],
     queryFn: async () => (await api.get<Page<Authorization>>(`${agentPath(agent.id)}/tool-authorizations`)).items,
-    enabled: enabled && addresses.length > 0,
+    enabled: enabled && servers.length > 0,
     staleTime: 0,
     placeholderData: (before, query) => (query?.queryKey[1] === agent.id ? before : undefined),
     refetchOnWindowFocus: true,
@@ -36,7 +36,7 @@ export function useAuthorizations(agent: Agent, { enabled, pausedTurnId, followe
 
 export function useRevoke(agent: Agent) {
   return useMutation({
-    mutationFn: (server: string) => api.delete<Schemas["Revocation"]>(`${serverPath(agent, server)}/authorization`),
+    mutationFn: (server: string) => api.delete<Schemas["Revocation"]>(`${mcpServerPath(agent, server)}/authorization`),
     async onSuccess({ revoked }) {
       if (!revoked) toast("The tokens are deleted here, but their issuer did not confirm that it revoked them.");
       await queryClient.invalidateQueries({ queryKey: ["toolAuthorizations"] });

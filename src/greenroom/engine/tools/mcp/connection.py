@@ -16,6 +16,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp_types import Implementation
 
 from greenroom.core import addresses
+from greenroom.core.errors import StorageError
 from greenroom.core.secrets import credentials
 from greenroom.core.tools import McpServer, ToolDefinition
 from greenroom.core.turn.wire import Direction
@@ -52,7 +53,7 @@ class Connection:
         self.listener: Listener | None = None
         self._access = access
         self._folder = folder
-        self._authorizer = oauth.Authorizer(access)
+        self._authorizer = oauth.Authorizer(access, server) if server.uses_oauth else None
         self._link: _Link | None = None
         self._ending: set[asyncio.Task[None]] = set()
         self._status: int | None = None
@@ -68,7 +69,7 @@ class Connection:
 
     async def call(self, tool: str, arguments: JsonObject) -> Outcome:
         """Raises ToolServerError. A call is sent once: it may have had effects."""
-        async with self._client() as client:
+        async with self._client(f"tools/call {tool}") as client:
             return outcome_of(await client.call_tool(tool, arguments))
 
     async def close(self) -> None:
@@ -77,7 +78,7 @@ class Connection:
 
     async def _list(self) -> list[ToolDefinition]:
         tools, cursor = [], None
-        async with self._client() as client:
+        async with self._client("tools/list") as client:
             for _ in range(_MOST_PAGES if client.server_capabilities.tools else 0):
                 page = await client.list_tools(cursor=cursor)
                 tools += page.tools
@@ -90,7 +91,7 @@ class Connection:
         return self.tools
 
     @asynccontextmanager
-    async def _client(self) -> AsyncIterator[Client]:
+    async def _client(self, request: str) -> AsyncIterator[Client]:
         if self.server.command and self._folder is None:
             raise ToolServerError(f'The MCP server "{self.name}" is a program, and a team server starts none.')
         link = self._link = self._link or _Link(self)
@@ -100,10 +101,13 @@ class Connection:
         except Exception as wrapped:
             error = _innermost(wrapped)
             is_lost = isinstance(error, ConnectionClosedError | SessionNotFoundError) or not link.is_up
-            failure = await self._failure(error, link)
+            failure = await self._failure(error, link, request)
             if is_lost and self._link is link:
                 self._hang_up()
             raise failure from wrapped
+        if self._authorizer:
+            with suppress(StorageError):  # The result of a call that has run must not be lost.
+                await self._authorizer.note_success(request)
 
     def _hang_up(self) -> None:
         if self._link:
@@ -115,8 +119,8 @@ class Connection:
         server = self.server
         if server.url:
             http = client_over(NetworkTransport(self._access.network, self._observe), server.headers)
-            if "authorization" not in map(str.lower, server.headers):
-                http.auth = self._authorizer.auth(server.url)
+            if self._authorizer:
+                http.auth = self._authorizer.auth
             await stack.enter_async_context(http)
             transport = streamable_http_client(
                 server.url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=None
@@ -144,11 +148,11 @@ class Connection:
         if status in (401, 403):
             self._refused_token = token
 
-    async def _failure(self, error: BaseException, link: "_Link") -> ToolServerError:
+    async def _failure(self, error: BaseException, link: "_Link", request: str) -> ToolServerError:
         server, who = self.server, f'The MCP server "{self.name}"'
-        if isinstance(error, AuthorizationRequiredError) and server.url:
+        if isinstance(error, AuthorizationRequiredError) and self._authorizer:
             if error.challenge:
-                await self._authorizer.remember(server.url, error.challenge, self._refused_token)
+                await self._authorizer.note_refusal(request, error.challenge, self._refused_token)
             return NotAuthorizedError(f"{who} is not authorized.")
         if isinstance(error, OAuthError):
             return ToolServerError(f"{who} could not be authorized. {oauth.explain(error)}")

@@ -1,85 +1,140 @@
 """OAuth for MCP servers. The SDK does discovery, registration, PKCE and refresh; all its state is in the TokenStore."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from mcp.client.oauth import (
+    AuthContext,
     Challenge,
     InMemoryOAuthStore,
     OAuthApp,
     OAuthError,
     PreRegistrationRequiredError,
+    RegisteredClient,
+    ServerSettings,
     StoreKey,
-    UserAuth,
+    issuer_hash,
 )
 
+from greenroom.core.tools import McpServer
 from greenroom.engine.tools.mcp.access import McpAccess, TokenStore, ToolServerError
 from greenroom.engine.tools.mcp.transports import NetworkTransport, client_over, network_cause
 
 _CHALLENGE_TTL_S = 86_400
+_CREDENTIALS = "In Greenroom, open the server's credentials with the key beside it"
+# The SDK's own words for these name settings of its Python API.
 _ADVICE = {
     "unknown_state": "This authorization is unknown or has expired. Follow the Authorize link again.",
     "access_denied": "Access was declined, so the tools stay unauthorized.",
-    "insecure_server_url": "OAuth needs HTTPS, or localhost, for both the MCP server and Greenroom.",
+    "insecure_server_url": "OAuth needs HTTPS, or localhost, for the MCP server, its issuer and Greenroom.",
+    "client_rejected": f"The issuer refused the client ID or its secret. {_CREDENTIALS}, and correct them.",
+    "issuer_not_listed": f"The server does not name the issuer of your client. {_CREDENTIALS}, and save them again.",
+    "pkce_not_advertised": f"The issuer does not announce PKCE, which MCP demands. {_CREDENTIALS}, and give a token.",
+    "metadata_not_found": f"The server publishes no way to sign in. {_CREDENTIALS}, and give a token.",
+    "settings_changed": "The server's credentials were changed meanwhile. Follow the Authorize link again.",
 }
 
 
+@dataclass(frozen=True)
+class Issuer:
+    url: str
+    redirect_uri: str
+    registers_clients: bool
+
+
 class Authorizer:
-    """Tokens are kept for each user under the server's exact address, and go to no other."""
+    """One user's OAuth with one server. Tokens are kept under its exact address, and go to no other."""
 
-    def __init__(self, access: McpAccess) -> None:
+    def __init__(self, access: McpAccess, server: McpServer) -> None:
         self._access = access
-        self._app = OAuthApp(
-            "Greenroom",
-            store=_SdkStore(access.tokens) if access.tokens else InMemoryOAuthStore(),
-            http_client_factory=lambda: client_over(NetworkTransport(access.network)),
-        )
+        self._server = server
+        self.auth = _app(access, [server]).auth(server.url or "", user_id=access.user, account=_account(access, server))
 
-    def auth(self, url: str) -> UserAuth:
-        return self._app.auth(url, user_id=self._access.user, account=self._access.runner)
-
-    async def has_tokens(self, url: str) -> bool:
+    async def has_tokens(self) -> bool:
         with _explained():
-            return (await self.auth(url).status()).state == "authorized"
+            return (await self.auth.status()).state == "authorized"
 
-    async def start(self, url: str, redirect_uri: str) -> str:
+    async def issuer(self, redirect_uri: str) -> Issuer:
+        """The one that the server names now, whichever a client has been set up for."""
+        with _explained():
+            unregistered = Authorizer(self._access, self._server.model_copy(update={"oauth": None}))
+            found = (await unregistered.auth.discover()).authorization_server
+        redirect_uri = redirect_uri.replace("{issuer_hash}", issuer_hash(found.issuer))
+        return Issuer(found.issuer, redirect_uri, bool(found.registration_endpoint))
+
+    async def start(self, redirect_uri: str) -> str:
         """The address to send the user to. `redirect_uri` has `{issuer_hash}` in its path."""
         with _explained():
-            flow = await self.auth(url).start_authorization(
-                await self.challenge(url), session_id=self._access.user, redirect_uri=redirect_uri
+            flow = await self.auth.start_authorization(
+                await self.challenge(), session_id=self._access.user, redirect_uri=redirect_uri
             )
         return flow.url
 
-    async def finish(self, callback_url: str) -> None:
-        with _explained():
-            user = self._access.user
-            await self._app.finish_authorization(callback_url, user_id=user, session_id=user)
-
-    async def revoke(self, url: str) -> bool:
+    async def revoke(self) -> bool:
         """Forgets the tokens, and tells whether the authorization server revoked them too."""
         with _explained():
-            return await self.auth(url).delete_tokens()
+            return await self.auth.delete_tokens()
 
-    async def challenge(self, url: str) -> Challenge | None:
+    async def challenge(self) -> Challenge | None:
         """The refusal of the token that is held now. It names scopes to ask for, so it never comes from the browser."""
-        text = await self._access.tokens.get(self._challenge_key(url)) if self._access.tokens else None
+        text = await self._access.tokens.get(self._challenge_key) if self._access.tokens else None
         if text is None:
             return None
-        refused, _, challenge = text.partition(" ")
+        _, refused, challenge = text.split(" ", 2)
         with _explained():
-            held = await self.auth(url).get_tokens()
+            held = await self.auth.get_tokens()
         still_stands = held is None or _digest(held.access_token) == refused
         return Challenge.model_validate_json(challenge) if still_stands else None
 
-    async def remember(self, url: str, challenge: Challenge, refused_token: str) -> None:
+    async def note_refusal(self, request: str, challenge: Challenge, refused_token: str) -> None:
         if tokens := self._access.tokens:
-            key, text = self._challenge_key(url), f"{_digest(refused_token)} {challenge.model_dump_json()}"
-            if (before := await tokens.get(key)) != text:
-                await tokens.swap(key, before, text, _CHALLENGE_TTL_S)
+            text = f"{_digest(request)} {_digest(refused_token)} {challenge.model_dump_json()}"
+            if (before := await tokens.get(self._challenge_key)) != text:
+                await tokens.swap(self._challenge_key, before, text, _CHALLENGE_TTL_S)
 
-    def _challenge_key(self, url: str) -> str:
-        return f"challenge/{_digest(f'{self._access.runner} {url}')}"
+    async def note_success(self, request: str) -> None:
+        """Only the request that was refused shows that the refusal is over: another may need less."""
+        if tokens := self._access.tokens:
+            before = await tokens.get(self._challenge_key)
+            if before and before.startswith(_digest(request)):
+                await tokens.swap(self._challenge_key, before, None, None)
+
+    @property
+    def _challenge_key(self) -> str:
+        """Other headers may hold the key that the server missed."""
+        sent = (self.auth.account, self._server.url, sorted(self._server.headers.items()))
+        return f"refusal/{_digest(repr(sent))}"
+
+
+async def finish(access: McpAccess, servers: Iterable[McpServer], callback_url: str) -> None:
+    """The address tells which of the servers the flow was for."""
+    with _explained():
+        await _app(access, list(servers)).finish_authorization(
+            callback_url, user_id=access.user, session_id=access.user
+        )
+
+
+def _app(access: McpAccess, servers: list[McpServer]) -> OAuthApp:
+    async def settings(context: AuthContext) -> ServerSettings | None:
+        for server in servers:
+            if server.oauth and (server.url, _account(access, server)) == (context.server_url, context.account):
+                return ServerSettings(client=RegisteredClient(**server.oauth.model_dump()))
+        return None
+
+    return OAuthApp(
+        "Greenroom",
+        store=_SdkStore(access.tokens) if access.tokens else InMemoryOAuthStore(),
+        server_settings=settings,
+        http_client_factory=lambda: client_over(NetworkTransport(access.network)),
+    )
+
+
+def _account(access: McpAccess, server: McpServer) -> str | None:
+    """Two agents may reach one server as different clients, and each client has tokens of its own."""
+    client = server.oauth
+    return _digest(repr((access.runner, client.issuer, client.client_id))) if client else access.runner
 
 
 def _digest(text: str) -> str:
@@ -99,9 +154,12 @@ class _SdkStore:
 
 def explain(error: OAuthError) -> str:
     if isinstance(error, PreRegistrationRequiredError):
-        return "Its authorization server does not let clients register. Put a token in the server's headers instead."
+        return f"No client can register itself with this server. {_CREDENTIALS}, and give a client ID or a token."
+    if advice := _ADVICE.get(error.reason):
+        return advice
     cause = network_cause(error)
-    return _ADVICE.get(error.reason) or f"{str(error).rstrip('.')}. {cause.message if cause else 'Authorize again.'}"
+    detail = f" ({error.description[:300]})" if error.description else ""
+    return f"{str(error).rstrip('.')}{detail}. {cause.message if cause else 'Authorize again.'}"
 
 
 @contextmanager

@@ -2,6 +2,7 @@ import { KeyRound, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { Button, Failure, Field, FormDialog, IconButton, Input, Switch } from "../../../ui";
 import { type Agent, useChangeAgent, useToolList } from "../useAgents";
+import { CredentialsDialog, TokenField } from "./CredentialsDialog";
 import styles from "./McpServers.module.css";
 
 type Server = Agent["mcp"][string];
@@ -40,7 +41,7 @@ type RowProps = { agent: Agent; name: string; server: Server; onChange: (server:
 
 function ServerRow({ agent, name, server, onChange }: RowProps) {
   const tools = useToolList(agent, name);
-  const [settingToken, setSettingToken] = useState(false);
+  const [editing, setEditing] = useState(false);
   return (
     <fieldset aria-label={name} className={styles.server}>
       <div className={styles.line}>
@@ -51,12 +52,7 @@ function ServerRow({ agent, name, server, onChange }: RowProps) {
           List tools
         </Button>
         {server.url && (
-          <IconButton
-            label={`Set the token of ${name}`}
-            size="sm"
-            icon={<KeyRound />}
-            onClick={() => setSettingToken(true)}
-          />
+          <IconButton label={`Credentials of ${name}`} size="sm" icon={<KeyRound />} onClick={() => setEditing(true)} />
         )}
         {/* A program could not be put back from here. */}
         {server.url && (
@@ -68,7 +64,7 @@ function ServerRow({ agent, name, server, onChange }: RowProps) {
         checked={!!server.approve}
         onChange={(approve) => onChange({ ...server, approve })}
       />
-      {settingToken && <TokenDialog agent={agent} name={name} server={server} onClose={() => setSettingToken(false)} />}
+      {editing && <CredentialsDialog agent={agent} name={name} onClose={() => setEditing(false)} />}
       {tools.error && <Failure error={tools.error} />}
       {tools.data && (
         <ul ref={reveal} aria-label={`Tools of ${name}`}>
@@ -81,31 +77,6 @@ function ServerRow({ agent, name, server, onChange }: RowProps) {
         </ul>
       )}
     </fieldset>
-  );
-}
-
-function TokenDialog({ agent, name, server, onClose }: Omit<RowProps, "onChange"> & { onClose: () => void }) {
-  const change = useChangeAgent();
-  const [token, setToken] = useState("");
-
-  function save() {
-    const header = Object.keys(server.headers ?? {}).find((each) => each.toLowerCase() === "authorization");
-    const headers = { ...server.headers, [header ?? "Authorization"]: `Bearer ${token.trim()}` };
-    const mcp = { ...agent.mcp, [name]: { ...server, headers } };
-    change.mutate({ id: agent.id, changes: { mcp } }, { onSuccess: onClose });
-  }
-
-  return (
-    <FormDialog
-      title={`Token of ${name}`}
-      submitLabel="Set the token"
-      disabled={!token.trim()}
-      change={change}
-      onSubmit={save}
-      onClose={onClose}
-    >
-      <TokenField hint="It is stored encrypted, and replaces the one before." value={token} onChange={setToken} />
-    </FormDialog>
   );
 }
 
@@ -145,19 +116,5 @@ function NewServerDialog({ agent, onClose }: { agent: Agent; onClose: () => void
       </Field>
       <TokenField hint="Leave it empty for a server that uses OAuth, or none." value={token} onChange={setToken} />
     </FormDialog>
-  );
-}
-
-function TokenField({ hint, value, onChange }: { hint: string; value: string; onChange: (token: string) => void }) {
-  return (
-    <Field label="Bearer token" hint={hint}>
-      <Input
-        mono
-        type="password"
-        autoComplete="new-password"
-        value={value}
-        onChange={(e) => onChange(e.target.value)}
-      />
-    </Field>
   );
 }
