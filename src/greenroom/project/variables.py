@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 from greenroom.core.agent import Agent
@@ -25,10 +26,13 @@ class Variables:
     def __init__(self, folder: Path, stored_secret: Callable[[str], str | None] = lambda _: None) -> None:
         self._folder = folder
         self._stored_secret = stored_secret
-        self._set = project_variables(folder)
         #: The values filled in so far, each with its variable's name.
         self._filled: dict[str, str] = {}
         self._stored: dict[str, str] = {}
+
+    @cached_property
+    def _set(self) -> dict[str, str]:
+        return project_variables(self._folder)
 
     def get(self, name: str) -> str:
         # A pasted secret often ends in a line break.

@@ -7,13 +7,14 @@ from dataclasses import replace
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.core.turn.recording import RecordedModelCall, RecordedStep, RecordedToolRun
 from greenroom.core.turn.script import ModelAnswer, ToolOutcome
-from greenroom.tracing.replay.recording import Recording
 
 
 class Lookup:
     """Each call and run is taken once."""
 
     def __init__(self, calls: Sequence[RecordedModelCall], runs: Sequence[RecordedToolRun]) -> None:
+        from greenroom.tracing.replay.recording import Recording
+
         self.tool_names = {run.name for run in runs}
         self._recording = Recording([each.call for each in calls], [run.as_replayed() for run in runs if run.outcome])
         # A hand-written loop's history has Greenroom's own tool messages, also from earlier turns that were rebuilt.

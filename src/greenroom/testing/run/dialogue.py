@@ -20,7 +20,6 @@ from greenroom.engine.tools.mocks import mock_failure
 from greenroom.processes.command import Command
 from greenroom.testing import simulated_user
 from greenroom.testing.assertions import checks, judge, several_turns
-from greenroom.testing.assertions.verdicts import Verdicts
 from greenroom.testing.format.patterns import UncheckableError
 from greenroom.testing.format.steps import (
     CallAnswer,
@@ -39,6 +38,7 @@ from greenroom.testing.run.traced_turn import traced_turn
 from greenroom.workspace.linked_agents import RELAY_EVERY_S
 
 if TYPE_CHECKING:
+    from greenroom.testing.assertions.verdicts import Verdicts
     from greenroom.testing.run.watch import Watch
 
 _LOG_LINES = 200
@@ -55,7 +55,7 @@ class Dialogue:
         watch: "Watch | None",
         mocks: Mocks,
         folder: Path | None,
-        verdicts: Verdicts | None = None,
+        verdicts: "Verdicts | None" = None,
     ) -> None:
         #: With the steps and tool calls that only tracing saw.
         self.turns: list[Turn] = []

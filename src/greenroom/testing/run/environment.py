@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import urlsplit
@@ -29,7 +29,6 @@ from greenroom.testing.format.steps import ExpectJudge, SimulateUser
 from greenroom.testing.results import Mode
 from greenroom.testing.run.agents import entry_for, is_model, with_variables
 from greenroom.testing.run.paced_network import PacedNetwork
-from greenroom.testing.run.recorded_rows import RecordedRows
 from greenroom.workspace.agents.entries import DEMO, Entry, project_entries
 from greenroom.workspace.agents.resolution import resolve
 from greenroom.workspace.linked_agents import LinkedAgents
@@ -38,6 +37,7 @@ from greenroom.workspace.servers import running_servers
 from greenroom.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from greenroom.testing.run.recorded_rows import RecordedRows
     from greenroom.testing.run.watch import Watch, WatchedAgent
     from greenroom.workspace.agents.directory import Directory
 
@@ -103,7 +103,6 @@ class RunEnvironment:
         #: Kept, because what was detected of an address is remembered by network.
         self._paced: dict[Network, PacedNetwork] = {}
         self._opened = AsyncExitStack()
-        self.recorded_rows = RecordedRows()
 
     async def __aenter__(self) -> Self:
         return self
@@ -113,7 +112,14 @@ class RunEnvironment:
         await self._linked.started.close()
         await self._opened.aclose()
         await self._linked.close()
-        self.recorded_rows.flush()
+        if self.mode == "record":
+            self.recorded_rows.flush()
+
+    @cached_property
+    def recorded_rows(self) -> "RecordedRows":
+        from greenroom.testing.run.recorded_rows import RecordedRows
+
+        return RecordedRows()
 
     def services(self, target: Target, watch: "Watch | None" = None, *, is_tested: bool = False) -> Services:
         """Tests have processes of their own, apart from a command that a server holds."""

@@ -55,7 +55,10 @@ def remember(workspace: Workspace, progress: Progress, report: Report, mode: Mod
             is_finished = all(map(progress.has, positions))
             lines = (json.dumps(progress.summary(each).model_dump(exclude={"log", "turns"})) for each in positions)
             text = (f"{line}\n" for line in chain([_heading(case, mode)], lines))
-            textfile.write_pieces(finished if is_finished else stopped, text)
+            path = finished if is_finished else stopped
+            # Replacing a file waits for the disk, and losing one of these only makes its test run again.
+            path.unlink(missing_ok=True)
+            textfile.write_pieces(path, text)
             if is_finished:
                 stopped.unlink(missing_ok=True)
 

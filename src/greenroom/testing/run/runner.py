@@ -11,7 +11,6 @@ from greenroom.core.errors import InputError, StorageError, TurnError
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.turn import Turn
 from greenroom.core.values import JsonObject
-from greenroom.testing.assertions.verdicts import Verdicts
 from greenroom.testing.format.case import Case
 from greenroom.testing.format.steps import ExpectError, Sending, SimulateUser
 from greenroom.testing.rates import total_cost
@@ -19,10 +18,11 @@ from greenroom.testing.results import CaseResult, Check, StepResult, worst
 from greenroom.testing.run.dialogue import Dialogue
 from greenroom.testing.run.environment import RunEnvironment
 from greenroom.testing.run.plan import Attempt
-from greenroom.testing.run.recorded_rows import RecordedRows, key_of
 from greenroom.testing.run.step_titles import step_title
 
 if TYPE_CHECKING:
+    from greenroom.testing.assertions.verdicts import Verdicts
+    from greenroom.testing.run.recorded_rows import RecordedRows
     from greenroom.testing.run.watch import Watch
 
 T = TypeVar("T")
@@ -92,6 +92,9 @@ async def run_case(environment: RunEnvironment, case: Case, attempt: int = 1) ->
         target = await environment.check(case)
         agent, mode, verdicts = target.name, environment.mode, None
         if case.file and mode != "live":
+            from greenroom.testing.assertions.verdicts import Verdicts
+            from greenroom.testing.run.recorded_rows import key_of
+
             verdicts = Verdicts(case.file, case.settings.replay.ignore, replaying=mode == "replay", row=key_of(case))
         later = {index: await environment.target(settings) for index, settings in case.changed_settings()}
         # The agent's own process is watched where there is one. The demo has nothing to watch or record.
@@ -143,7 +146,7 @@ def not_run(message: str) -> StepResult:
 
 
 async def _end_recorded(
-    case: Case, watch: "Watch | None", verdicts: Verdicts, steps: Sequence[StepResult], rows: RecordedRows
+    case: Case, watch: "Watch | None", verdicts: "Verdicts", steps: Sequence[StepResult], rows: "RecordedRows"
 ) -> Check | None:
     """Saves or checks the test's recording, and returns what there is to say about that."""
     from greenroom.testing.run import recorded
