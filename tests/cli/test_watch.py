@@ -5,6 +5,8 @@ import json
 import signal
 import subprocess
 
+import pytest
+
 from greenroom.testing.run.saves import Saves
 from tests.support.processes import GREENROOM
 
@@ -15,6 +17,7 @@ def expecting(word):
     return f"agent: bot:reply\nsteps:\n  - send_user_message: hi\n  - expect_text: {{contains: {word}}}\n"
 
 
+@pytest.mark.slow
 def test_a_save_runs_what_failed_first_and_never_old_code(write, project):
     write("bot.py", AGENT.format("old"))
     write("a.greenroom.yaml", expecting("from"))

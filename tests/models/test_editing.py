@@ -3,8 +3,6 @@
 import copy
 from http.server import BaseHTTPRequestHandler
 
-import anthropic
-import openai
 import pytest
 
 from greenroom.core.turn import Usage
@@ -118,7 +116,11 @@ class Answering(BaseHTTPRequestHandler):
         self.wfile.writelines(written.pieces)
 
 
+@pytest.mark.slow
 def test_the_sdks_assemble_a_written_stream():
+    import anthropic
+    import openai
+
     with LoopbackServer(Answering) as server:
         with openai.OpenAI(base_url=server.url, api_key="k", _strict_response_validation=True) as client:
             with client.chat.completions.stream(model="m", messages=HI) as stream:

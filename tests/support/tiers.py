@@ -17,12 +17,16 @@ COSTLY_FIXTURES = {
     "start_server",
 }
 COSTLY_MARKS = {"own_process", "slow"}
-#: Every test in these runs an agent's process, and gets the mark `slow`.
-SLOW_FOLDERS = {Path(__file__).parents[1] / name for name in ("inside", "started")}
+#: The tests in these run an agent's process, and get the mark `slow`. The fast tier does not even import them.
+SLOW_FOLDERS = {Path(__file__).parents[1] / name for name in ("assistant", "inside", "started")}
 
 
 def pytest_addoption(parser):
     parser.addoption("--fast", action="store_true", help="run only the fast tier")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return True if config.getoption("fast") and collection_path in SLOW_FOLDERS else None
 
 
 def is_fast(test):

@@ -158,6 +158,7 @@ def test_only_the_refused_call_of_a_started_agent_is_repeated(language, cli, wri
 
 
 @pytest.mark.parametrize("line", [None, "{python} bot.py {{}}", "{python} bot.py {{}}; sleep 60"])
+@pytest.mark.slow
 def test_an_agent_that_crashed_is_started_again(line, write, project):
     write("bot.py", CRASHING)
     configure(write, bot=command(line.format(python=f"'{sys.executable}'")) if line else {"python": "bot:reply"})

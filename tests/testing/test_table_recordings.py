@@ -3,6 +3,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 import greenroom
 from greenroom.tracing.replay import row_file
 from tests.support.fake_agent import says, whole
@@ -28,6 +30,7 @@ def forecast(request):
     return whole({"choices": [{"message": message, "finish_reason": "stop"}]})
 
 
+@pytest.mark.slow
 async def test_rows_replay_from_one_recording_however_the_table_changes(write, project, fake_agent):
     model, judge = fake_agent(forecast), fake_agent(lambda _: says('{"pass": true, "reason": "It does."}'))
     configure(write, model.url, f"  judge: {{url: '{judge.url}/v1', protocol: openai, model: m}}\njudge: judge\n")

@@ -2,9 +2,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import anthropic
 import httpx
-import openai
 import pytest
 
 from tests.support.fake_agent import DROP, END, HANG, Play, delta, says, sse, whole
@@ -78,7 +76,11 @@ def test_a_stream_goes_through_untouched_and_before_it_ends(held, fake_agent):
 
 
 @pytest.mark.xdist_group("llama")
+@pytest.mark.slow
 def test_one_address_serves_both_sdks_against_a_real_model(held, real_agent):
+    import anthropic
+    import openai
+
     llama = real_agent("llama")
     agent = held(tap={"openai": f"{llama}/v1", "anthropic": llama})
     question = "What is the capital of France?"
