@@ -47,7 +47,8 @@ class SavedTables(OperationGroup):
         table = await asyncio.to_thread(_table, new.table)
         if new.must_run and case.template:
             await asyncio.to_thread(case.with_table, table)
-        name = await asyncio.to_thread(_destination, case, len(table.rows), files)
+        holds_more = await asyncio.to_thread(_holds_more, case, files)
+        name = await asyncio.to_thread(_destination, case, len(table.rows), files, holds_more)
         text = await asyncio.to_thread(_with_table, case, new.text, table, name)
         await self.tests.admitted(scope, new.path, text, checks_table=False)
         await files.check_revision(new.path, new.revision)
@@ -76,7 +77,7 @@ def _view(case: Case, files: SuiteFiles) -> TableView:
             case.with_table(table := table_of(case, table_bytes))
     except InputError as error:
         problem = str(error)
-    name = _destination(case, len(table.rows), files)
+    name = _destination(case, len(table.rows), files, not table.is_whole_file)
     return TableView(
         columns=list(table.columns) or used,
         rows=list(map(list, table.rows)),
@@ -99,12 +100,12 @@ def _table(cells: TableCells) -> Table:
     return replace(from_records("The table", (1, columns), enumerate(rows, 2)), lines=[])
 
 
-def _destination(case: Case, rows: int, files: SuiteFiles) -> str | None:
+def _destination(case: Case, rows: int, files: SuiteFiles, holds_more: bool) -> str | None:
     """What `cases` is to name, or None for a list. A file that holds more than its table is never replaced."""
     cases = case.settings.cases
     if isinstance(cases, list) and rows <= _MOST_INLINE_ROWS:
         return None
-    if isinstance(cases, str) and cases.lower().endswith(table_files.WRITTEN_SUFFIXES) and not _holds_more(case, files):
+    if isinstance(cases, str) and cases.lower().endswith(table_files.WRITTEN_SUFFIXES) and not holds_more:
         return cases
     base = PurePosixPath(cases).stem if isinstance(cases, str) else stem(case.path)
     names = (f"{base}{f'-{number}' if number > 1 else ''}.csv" for number in count(1))
@@ -112,6 +113,8 @@ def _destination(case: Case, rows: int, files: SuiteFiles) -> str | None:
 
 
 def _holds_more(case: Case, files: SuiteFiles) -> bool:
+    if not isinstance(case.settings.cases, str):
+        return False
     try:
         return not table_of(case, lambda name: files.table_bytes(case.path, name)).is_whole_file
     except InputError:

@@ -1,13 +1,11 @@
-from importlib.util import find_spec
-
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, Request
 from pydantic import Field
 from starlette.responses import Response
 
 from greenroom.core.errors import NotFoundError
-from greenroom.core.values import Setting, Value
+from greenroom.core.values import Setting
 from greenroom.documents.errors import too_large
-from greenroom.documents.languages import ENGLISH_BYTES, download_english, english_url
+from greenroom.operations.attachments.ocr_data import OcrStatus, fetch_english, ocr_status
 from greenroom.operations.attachments.stored import stored_file
 from greenroom.server.auth.callers import Admin, Caller, Member
 from greenroom.server.context import Ops, Shared
@@ -15,7 +13,6 @@ from greenroom.server.file_transfer import FILE_BODY, INERT, download, uploaded_
 from greenroom.server.schemas import Page
 from greenroom.store.chat import attachments, conversations
 from greenroom.store.chat.attachments import Attachment
-from greenroom.workspace.local_files import ocr_languages, own_language_folder
 
 router = APIRouter(tags=["attachments"])
 
@@ -23,18 +20,6 @@ router = APIRouter(tags=["attachments"])
 class AttachmentChanges(Setting):
     in_context: bool | None = Field(default=None, description="False keeps the file out of later requests.")
     text: str | None = Field(default=None, min_length=1, description="Replaces the extracted text.")
-
-
-class LanguageDownload(Value):
-    url: str
-    size: int
-
-
-class OcrStatus(Value):
-    ready: bool
-    problem: str | None = None
-    missing: list[str] = Field(description="Languages of `ocr_languages` that have no data.")
-    download: LanguageDownload | None = Field(default=None, description="What the user may agree to fetch.")
 
 
 @router.post("/conversations/{conversation_id}/attachments", status_code=201, openapi_extra=FILE_BODY)
@@ -107,26 +92,10 @@ async def preview_attachment(attachment_id: str, caller: Caller, context: Shared
 
 @router.get("/ocr")
 async def get_ocr_status(caller: Caller, context: Shared) -> OcrStatus:
-    if find_spec("tesserocr") is None:
-        return OcrStatus(ready=False, problem="Tesseract is missing. Install the tesserocr package.", missing=[])
-    languages = ocr_languages(context.workspace)
-    offered = caller.is_local and "eng" in languages.missing
-    return OcrStatus(
-        ready=not languages.missing,
-        problem=languages.problem and f"For OCR {languages.problem}",
-        missing=list(languages.missing),
-        download=LanguageDownload(url=english_url(), size=ENGLISH_BYTES) if offered else None,
-    )
+    return ocr_status(context.workspace, caller)
 
 
 @router.post("/ocr/download")
 async def download_language_data(caller: Admin, context: Shared) -> OcrStatus:
     """Fetches Tesseract's English data and checks it against a pinned hash. This call is the user's consent."""
-    if not caller.is_local:
-        raise HTTPException(403, "On a team server the operator installs language data, such as tesseract-ocr-eng.")
-    workspace = context.workspace
-    languages = ocr_languages(workspace)
-    if "eng" in languages.missing:
-        folder = languages.folder if workspace.config.current().ocr_data else own_language_folder(workspace)
-        await download_english(context.ops.networks.reaching(caller), folder)
-    return await get_ocr_status(caller, context)
+    return await fetch_english(context.workspace, context.ops.networks.reaching(caller), caller)
