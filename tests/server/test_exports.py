@@ -130,7 +130,7 @@ def test_a_turn_that_was_running_imports_as_interrupted(shared_server, fake_agen
     [
         ('"files": [\n', '"files": \n', "not whole JSON"),
         ("greenroom.conversation", "other", "not a conversation that Greenroom exported"),
-        ('"version": 1', '"version": 2', "Upgrade Greenroom"),
+        ('"version": 1', '"version": 3', "Upgrade Greenroom"),
         ('"overrides": {}', '"overrides": {"python": "os:system"}', 'unknown key "python"'),
         ('"parent_id": null', '"parent_id": "turn-2"', "follows one that does not come before it"),
         ("turn-2", "turn-1", "an id is used twice"),

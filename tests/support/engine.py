@@ -3,7 +3,7 @@
 import pytest
 
 from greenroom.core.agent import Agent, Target
-from greenroom.core.turn.wire import fold_wire
+from greenroom.core.turn.wire import Exchange, fold_wire
 from greenroom.engine.conversation import Conversation
 from greenroom.engine.plan import NewMessage, plan_turn
 from greenroom.engine.run import TurnRun
@@ -33,7 +33,7 @@ class Chat(Conversation):
 
     @property
     def wire(self):
-        return fold_wire(self._wire)
+        return [Exchange.model_validate(each) for each in fold_wire(self._wire)]
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ from contextlib import closing
 from greenroom.store.database import Database
 from greenroom.store.search import search_index
 from tests.support.fake_agent import says
+from tests.support.large_texts import prose
 from tests.support.postgres import postgres_env
 from tests.support.teams import signed_in
 from tests.testing.test_tables import workbook
@@ -24,7 +25,7 @@ def test_a_laptops_data_is_copied_to_a_team(start_server, cli, project, fake_age
     file = laptop.call(
         "POST", f"/conversations/{chat}/attachments?wait=true", files={"file": ("notes.txt", b"umbrella")}
     )
-    turn = laptop.say(chat, "How is it?")
+    turn = laptop.say(chat, f"How is it? {prose(20_000)}{' stored-token' * 300}")
     run = laptop.post("/test-runs?wait=true", {})
     env = {**postgres_env(postgres_url), "GREENROOM_ALLOW_HOSTS": "127.0.0.1"}
     token = cli("user", "add", "me", "--team", "acme", env=env).stdout.splitlines()[-1]
@@ -47,6 +48,7 @@ def test_a_laptops_data_is_copied_to_a_team(start_server, cli, project, fake_age
     assert [each["id"] for each in server.get("/conversations", q="umbrel")["items"]] == [chat]
     assert len(server.get("/conversations", q="zurich")["items"]) == 2
     assert server.say(chat, "And now?")["status"] == "completed"
+    assert agent.posts[-1].body.count(b"stored-token") == 300
     assert agent.posts[-1].headers["authorization"] == "Bearer stored-token"
     server.say(server.conversation("saved"), "And you?")
     assert agent.posts[-1].headers["x-api-key"] == "stored-header"

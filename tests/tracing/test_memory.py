@@ -29,4 +29,4 @@ async def test_spans_of_a_test_run_are_kept_only_up_to_the_trace_limit(tmp_path)
 
     assert [step.request is not None for step in steps[:4]] == [True, True, True, False]
     assert "raise limits.trace_bytes" in steps[3].attributes["greenroom.note"]
-    assert len(steps) < 100
+    assert len(steps) == 500

@@ -175,16 +175,17 @@ def test_spans_that_are_their_own_ancestors_hang_on_the_root(held):
         assert at is None
 
 
-def test_steps_past_the_trace_limit_keep_their_outline_and_say_why(held):
+def test_past_the_trace_limit_the_latest_steps_are_whole_and_those_between_keep_their_outline(held):
     agent = held(limits={"trace_bytes": 20_000})
     turn = agent.turn("Hello")
-    spans = [span(turn["trace_id"], n, f"s{n}", attributes={"input.value": "x" * 12_000}) for n in (1, 2)]
+    spans = [span(turn["trace_id"], n, f"s{n}", attributes={"input.value": f"{n}" * 12_000}) for n in range(1, 6)]
 
-    post(f"{agent.tap}/v1/traces", json=export(*spans))
+    for some in (spans[:2], spans[2:], spans[4:]):
+        post(f"{agent.tap}/v1/traces", json=export(*some))
 
-    _, kept, bare = agent.server.get(f"/turns/{turn['id']}")["steps"]
-    assert (len(kept["request"]), bare["name"], bare["request"]) == (12_000, "s2", None)
-    assert "raise limits.trace_bytes" in bare["attributes"]["greenroom.note"]
+    steps = {step["name"]: step for step in agent.server.get(f"/turns/{turn['id']}")["steps"][1:]}
+    assert [steps[f"s{n}"]["request"] for n in range(1, 6)] == ["1" * 12_000, None, None, None, "5" * 12_000]
+    assert "raise limits.trace_bytes" in steps["s2"]["attributes"]["greenroom.note"]
 
 
 BAD_EXPORTS = {

@@ -60,7 +60,7 @@ def copy(*, team: str, user: str) -> None:
         with closing(Database(path)) as laptop, laptop.reading() as source, workspace.database.writing() as target:
             move = _TeamImport(directory, target, member_scope(target, team, user))
             added = {"agents": move.add_project_agents(), "test_files": move.add_project_tests()}
-            copier = Copier(source, target, move.scope, move.reseal, move.adapt)
+            copier = Copier(source, target, move.scope, move.vaults, move.adapt)
             copier.copy()
     copier.copied.update(added)
     print(f"Copied to {team}:", ", ".join(f"{word} {copier.copied[table]:,}" for table, word in _REPORTED.items()))
@@ -104,8 +104,9 @@ class _TeamImport:
             data = suite_files(self._workspace, LOCAL).table_bytes(test, name)
             test_files.replace(self._target, self.scope, table_path(test, name), None, stored_table(name, data))
 
-    def reseal(self, sealed: str) -> str:
-        return self._workspace.vault.seal(self._laptop_vault.unseal(sealed))
+    @property
+    def vaults(self) -> tuple[Vault, Vault]:
+        return self._laptop_vault, self._workspace.vault
 
     def adapt(self, table: str, row: JsonObject) -> JsonObject | None:
         if table == "secrets":

@@ -81,7 +81,7 @@ class HeldConversations(OperationGroup):
             # Another tab may have opened it while the agent was being asked.
             if opened := known(connection):
                 return opened
-            imports.add(connection, scope, made, turns, {}, sealed)
+            imports.add(connection, scope, made, turns, sealed=sealed)
             return made
 
         return await self.database.write(add)

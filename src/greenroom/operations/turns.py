@@ -12,6 +12,7 @@ from greenroom.core.agent import Target
 from greenroom.core.errors import InputError, NotFoundError
 from greenroom.core.scope import Scope
 from greenroom.core.turn import RerunOf, Step, Turn
+from greenroom.core.turn.step_content import loaded
 from greenroom.engine.plan import NewMessage, Plan, branch, plan_turn
 from greenroom.engine.rerun.questions import NOT_STARTED, paused_before
 from greenroom.operations import reruns, unmasking
@@ -51,12 +52,12 @@ class Turns(OperationGroup):
     networks: Networks
 
     async def send(self, scope: Scope, conversation_id: str, message: NewTurn, *, wait: bool = False) -> Turn:
-        """Gives the running turn, or with `wait` the ended one."""
+        """Gives the running turn, or with `wait` the ended one as `RunningTurns.deferred` does."""
         return await self._run(scope, lambda connection: self._plan(connection, scope, conversation_id, message), wait)
 
     async def rerun(self, scope: Scope, turn_id: str, new: NewRerun, *, wait: bool = False) -> Turn:
         def find(connection: Connection) -> tuple[Turn, Target]:
-            turn = turns.get(connection, scope, turn_id, to_change=True)
+            turn = turns.get(connection, scope, turn_id, deferred=True, to_change=True)
             conversation = conversations.get(connection, scope, turn.conversation_id)
             return turn, conversation_target(connection, scope, self.directory, conversation)
 
@@ -76,18 +77,20 @@ class Turns(OperationGroup):
         return (await self.running.as_of_now([stored], brief=brief))[0]
 
     async def cancel(self, scope: Scope, turn_id: str) -> Turn:
+        """Gives the turn as `RunningTurns.deferred` does."""
         turn = await self.database.read(turns.get, scope, turn_id, brief=True, to_change=True)
         await self.running.stop(turn_id)
         with suppress(TimeoutError):
             async with asyncio.timeout(_STOP_WAIT_S):
                 async for _ in self.running.follow(turn_id, turn.last_event_id):
                     pass
-        return await self.get(scope, turn_id)
+        return await self.running.deferred(scope, turn_id)
 
     async def step(self, scope: Scope, turn_id: str, step_id: str) -> Step:
-        turn = await self.get(scope, turn_id)
-        if step := next((step for step in turn.steps if step.id == step_id), None):
-            return step
+        """Whole, without unpacking any other."""
+        turn = await self.running.deferred(scope, turn_id)
+        if found := [step for step in turn.steps if step.id == step_id]:
+            return (await asyncio.to_thread(loaded, found))[0]
         raise NotFoundError("This turn has no such step. It may have been joined with another: choose it again.")
 
     async def _run(self, scope: Scope, make_plan: Callable[[Connection], tuple[Plan, int]], wait: bool) -> Turn:
@@ -109,7 +112,7 @@ class Turns(OperationGroup):
 
         # Shielded: a client that hangs up must not leave a committed turn that nothing runs.
         live = await asyncio.shield(begin())
-        return (await self.running.as_of_now([await live.wait()]))[0] if wait else live.snapshot()
+        return (await self.running.as_of_now([await live.wait()], deferred=True))[0] if wait else live.snapshot()
 
     def _plan(self, connection: Connection, scope: Scope, conversation_id: str, message: NewTurn) -> tuple[Plan, int]:
         vault = self.workspace.vault

@@ -17,11 +17,11 @@ from greenroom.core.values import Json
 from greenroom.engine.plan import NewMessage, Plan, branch
 from greenroom.store.chat import originals as stored
 from greenroom.store.chat import turns
-from greenroom.store.chat.originals import Kept
+from greenroom.store.chat.originals import Kept, Unsealed
 from greenroom.store.vault import Vault
 from greenroom.workspace import sealed_state
 
-_NO_SECRETS = {"sealed_originals": "", "sealed_requests": ""}
+_NO_SECRETS = {"sealed_originals": stored.NOTHING, "sealed_requests": stored.NOTHING}
 _ONLY_MASKS = (
     "Earlier turns were imported, or stored by an earlier release, with their secrets masked. "
     "The agent is sent those masks. To send the real values, start a new conversation."
@@ -35,18 +35,18 @@ class History(NamedTuple):
     warnings: Sequence[str]
 
 
-def sealed(vault: Vault, target: Target, masked: Turn, real: Turn, redactor: Redactor) -> dict[str, str]:
+def sealed(vault: Vault, target: Target, masked: Turn, real: Turn, redactor: Redactor) -> dict[str, Unsealed]:
     """The columns to store with a turn."""
     if masked is real:
         return _NO_SECRETS
     requests = list(originals.between(originals.requests(masked), originals.requests(real), redactor))
     return {
-        "sealed_originals": stored.seal(vault, Kept(originals.of_turn(masked, real, redactor), _server(target))),
-        "sealed_requests": stored.seal(vault, Kept(requests)),
+        "sealed_originals": stored.to_seal(vault, Kept(originals.of_turn(masked, real, redactor), _server(target))),
+        "sealed_requests": stored.to_seal(vault, Kept(requests)),
     }
 
 
-def sealed_input(vault: Vault, plan: Plan) -> dict[str, str]:
+def sealed_input(vault: Vault, plan: Plan) -> dict[str, Unsealed]:
     """The same, for a turn that is about to begin."""
     if plan.turn.input == plan.input:
         return _NO_SECRETS

@@ -1,14 +1,14 @@
 """Files in and out over HTTP."""
 
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 from urllib.parse import quote
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from greenroom.core.errors import InputError, StorageError
 from greenroom.project import textfile
@@ -60,7 +60,24 @@ async def uploaded_file(request: Request, most_bytes: int, too_large: InputError
         await form.close()
 
 
-def download(data: bytes | str, name: str, media_type: str) -> Response:
+def download(data: bytes | str | AsyncIterator[bytes], name: str, media_type: str) -> Response:
     plain = re.sub(r"[^A-Za-z0-9._-]+", "_", name)
     disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
-    return Response(data, media_type=media_type, headers={**INERT, "Content-Disposition": disposition})
+    headers = {**INERT, "Content-Disposition": disposition}
+    if isinstance(data, bytes | str):
+        return Response(data, media_type=media_type, headers=headers)
+    return StreamingResponse(data, media_type=media_type, headers=headers)
+
+
+async def json_response(blocks: AsyncIterator[bytes]) -> Response:
+    """A single block goes with its length, and more are streamed."""
+    first, second = await anext(blocks), await anext(blocks, None)
+    if second is None:
+        return Response(first, media_type="application/json")
+
+    async def all_blocks() -> AsyncIterator[bytes]:
+        yield first + second
+        async for block in blocks:
+            yield block
+
+    return StreamingResponse(all_blocks(), media_type="application/json")

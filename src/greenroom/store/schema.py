@@ -8,7 +8,7 @@ from greenroom.core.errors import StorageError
 from greenroom.store.tables import all_tables
 
 #: The newest file in migrations/versions. Revisions are numbered.
-REVISION = "0006"
+REVISION = "0007"
 _POSTGRES_LOCK = 0x677265656E
 
 

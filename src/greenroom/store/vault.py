@@ -32,13 +32,19 @@ class Vault:
         return hashlib.blake2b(purpose.encode(), key=self._root, digest_size=32).digest()
 
     def seal(self, text: str) -> str:
-        return self._cipher.encrypt(text.encode()).decode()
+        return self.seal_bytes(text.encode()).decode()
 
     def unseal(self, sealed: str) -> str:
+        return self.unseal_bytes(sealed.encode()).decode()
+
+    def seal_bytes(self, data: bytes) -> bytes:
+        return self._cipher.encrypt(data)
+
+    def unseal_bytes(self, sealed: bytes) -> bytes:
         from cryptography.fernet import InvalidToken
 
         try:
-            return self._cipher.decrypt(sealed).decode()
+            return self._cipher.decrypt(sealed)
         except InvalidToken:
             raise InputError(
                 "A stored secret cannot be decrypted, because the key has changed. "

@@ -1,27 +1,67 @@
-"""How much of a span or a tapped call a turn still has room for."""
+"""What a turn keeps past `trace_bytes`: as much again of the latest, and the outline of what is between."""
+
+from collections import OrderedDict
+from typing import Generic, TypeVar
 
 from greenroom.core.turn import Gap, Step
 
+T = TypeVar("T")
+
 _BULKY = {"request", "response", "attributes"}
 _NOT_KEPT = {"greenroom.note": "This step's content was not kept. To keep more, raise limits.trace_bytes."}
+#: Beyond the limit, for the outline: some 25,000 steps.
+_OUTLINE_BYTES = 8_000_000
 #: Beyond the limit, for what verdicts rest on: which tools were called with what, and each model call's tokens.
 _EVIDENCE_BYTES = 64_000_000
-_TOO_MUCH = f"The turn's tool and model calls passed {_EVIDENCE_BYTES:,} bytes, and later ones were not kept."
+_TOO_MUCH = f"The turn's tool and model calls passed {_EVIDENCE_BYTES:,} bytes, and some later ones were not kept."
+
+
+class Latest(Generic[T]):
+    """The newest things that together fit in `room`."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self._used = 0
+        self._held: OrderedDict[object, tuple[T, int]] = OrderedDict()
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._held
+
+    def add(self, key: object, item: T, size: int) -> list[T]:
+        """It replaces one with the same key. Returns what no longer fits, oldest first."""
+        self._used -= self._held.pop(key, (item, 0))[1]
+        if size > self._room:
+            return [item]
+        self._held[key] = item, size
+        self._used += size
+        pushed_out = []
+        while self._used > self._room:
+            oldest, its_size = self._held.popitem(last=False)[1]
+            self._used -= its_size
+            pushed_out.append(oldest)
+        return pushed_out
+
+    def items(self) -> list[T]:
+        return [item for item, _ in self._held.values()]
+
+
+def outline_of(step: Step, used: int, room: int) -> tuple[Step, int] | None:
+    """What stays of a traced step that there is no room for, and its size."""
+    is_evidence = step.kind in ("tool", "model") or bool(step.gaps)
+    if not is_evidence and used > room + _OUTLINE_BYTES:
+        return None
+    bare = step.model_copy(update={**dict.fromkeys(bulky_fields(step)), "attributes": _NOT_KEPT})
+    if used + (size := len(bare.model_dump_json())) <= room + _EVIDENCE_BYTES:
+        return bare, size
+    gaps = [Gap(about=about, cause="unread", message=_TOO_MUCH) for about in ("tool_calls", "usage")]
+    return Step(id="not-kept", started_at=step.started_at, source="tap", gaps=gaps), 0
 
 
 def within_room(step: Step, used: int, room: int) -> tuple[Step, str] | None:
-    """What to keep, and its JSON. Bare steps get some room beyond the limit, so that the outline stays whole."""
-    is_evidence = step.kind in ("tool", "model") or bool(step.gaps)
-    if not is_evidence and used > room + room // 8:
-        return None
     if used + len(text := step.model_dump_json()) <= room:
         return step, text
-    bare = step.model_copy(update={**dict.fromkeys(bulky_fields(step)), "attributes": _NOT_KEPT})
-    if used + len(text := bare.model_dump_json()) > room + _EVIDENCE_BYTES:
-        gaps = [Gap(about=about, cause="unread", message=_TOO_MUCH) for about in ("tool_calls", "usage")]
-        bare = Step(id="not-kept", started_at=step.started_at, source="tap", gaps=gaps)
-        return bare, bare.model_dump_json()
-    return bare, text
+    kept = outline_of(step, used, room)
+    return (kept[0], kept[0].model_dump_json()) if kept else None
 
 
 def bulky_fields(step: Step) -> set[str]:

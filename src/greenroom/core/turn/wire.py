@@ -51,12 +51,14 @@ class Exchange(Value):
     frames: list[Frame] = Field(default_factory=list)
 
 
-def fold_wire(records: Iterable[WireRecord]) -> list[Exchange]:
+def fold_wire(records: Iterable[WireRecord]) -> list[JsonObject]:
+    """The fields of each Exchange. They stay plain, since a body or a frame's data may be deferred."""
     exchanges: dict[str, JsonObject] = {}
     for record in records:
-        exchange = exchanges.setdefault(record.exchange_id, {"id": record.exchange_id, "frames": []})
+        if (exchange := exchanges.get(record.exchange_id)) is None:
+            exchange = exchanges[record.exchange_id] = dict(Exchange(id=record.exchange_id, method="", url="", at_ms=0))
         if isinstance(record, ExchangeSet):
             exchange.update(record.fields)
         else:
-            exchange["frames"].append(record._asdict())
-    return [Exchange.model_validate(exchange) for exchange in exchanges.values()]
+            exchange["frames"].append({"at_ms": record.at_ms, "direction": record.direction, "data": record.data})
+    return list(exchanges.values())

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from itertools import count
 
+from greenroom.core.json.deferred import text_of
+from greenroom.core.repeats import LARGE, HeldTexts
 from greenroom.core.tools import Mocks
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.core.turn.recording import RecordedModelCall, RecordedToolRun, TurnRecording
@@ -18,6 +20,7 @@ class Recorder(Script):
         #: Some model call got its reply from here, so the agent's own count of tokens was not all paid for.
         self.answered_a_model = False
         self._positions = count()
+        self._requests = HeldTexts()
         self._calls: list[RecordedModelCall] = []
         self._runs: dict[str, RecordedToolRun] = {}
 
@@ -26,6 +29,7 @@ class Recorder(Script):
         return True
 
     def recording(self) -> TurnRecording:
+        """The large request of a call that has ended is deferred, since each repeats most of the one before."""
         return TurnRecording(model_calls=self._calls, tool_runs=list(self._runs.values()))
 
     async def model_call(self, asked: RecordedCall, site: CallSite) -> ModelAnswer | RequestChange | None:
@@ -39,10 +43,10 @@ class Recorder(Script):
     async def model_call_ended(self, call: RecordedCall, site: CallSite) -> None:
         for begun in reversed(self._calls):
             if begun.id == site.step_id:
-                begun.call, begun.ended = (
-                    replace(call, route=begun.call.route, request=begun.call.request, at=begun.call.at),
-                    next(self._positions),
-                )
+                text = text_of(begun.call.request)
+                request = self._requests.hold(text) if len(text) >= LARGE else begun.call.request
+                begun.call = replace(call, route=begun.call.route, request=request, at=begun.call.at)
+                begun.ended = next(self._positions)
                 return
 
     async def tool_run(self, asked: ToolRequest) -> ToolOutcome | None:

@@ -105,7 +105,7 @@ class Attachments(OperationGroup):
                 namesakes = [each for each in others if each.name == attachment.name and each.id != attachment_id]
                 texts = {text or "" for each in namesakes for text in (each.text, as_sent(connection, each).text)}
                 document = as_sent(connection, attachment)
-                erase_copies(connection, scope.team_id, attachment.conversation_id, document, vault, texts)
+                erase_copies(connection, scope, attachment.conversation_id, document, vault, texts)
             attachments.remove(connection, attachment)
             return attachment
 

@@ -1,36 +1,35 @@
 """A conversation as JSON, as Markdown, or as the text of a test."""
 
 import asyncio
-import base64
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from pydantic import Field
 from sqlalchemy import Connection
 
 from greenroom.core.errors import InputError, NotFoundError
 from greenroom.core.json import jsontext
+from greenroom.core.json.deferred import in_blocks
 from greenroom.core.scope import Scope
 from greenroom.core.secrets.redaction import MASK, Redactor
 from greenroom.core.turn import Turn
 from greenroom.core.turn.recording import TurnRecording
+from greenroom.core.turn.step_content import turn_stream
 from greenroom.core.turn.transcript import Document
-from greenroom.core.turn.wire import Exchange
-from greenroom.core.values import Json, JsonObject, Value
+from greenroom.core.values import Json, JsonObject
 from greenroom.engine.plan import branch
 from greenroom.operations.attachments.stored import all_documents
 from greenroom.operations.exports import recorded_turns
+from greenroom.operations.exports.archive import ArchiveWriter
 from greenroom.operations.exports.markdown import as_markdown
 from greenroom.operations.group import OperationGroup
 from greenroom.operations.live.running import RunningTurns
-from greenroom.store.chat import attachments, conversations, recordings, turns
-from greenroom.store.chat.attachments import Attachment
+from greenroom.store.chat import conversations, recordings, turns
 from greenroom.store.chat.conversations import ConversationRecord
 from greenroom.testing.authoring import drafting
 from greenroom.testing.format.case import OVERRIDES
@@ -39,8 +38,6 @@ from greenroom.tracing.replay.recording import Recording
 from greenroom.workspace.agents import edits
 from greenroom.workspace.agents.entries import Entry
 
-FORMAT = "greenroom.conversation"
-VERSION = 1
 _EMPTY: JsonObject = {"system_prompt": "", "parameters": {}, "messages": [], "tools": []}
 _EDITED = (
     "You edited the {} when you ran this again, and a test cannot make that edit. A replay has the replies that you "
@@ -54,32 +51,6 @@ class DraftedTest(NamedTuple):
     make_recording: Callable[[], Recording | None]
 
 
-class ArchivedFile(Attachment):
-    data: str = Field(description="The uploaded bytes, in base64.")
-
-
-class Archive(Value):
-    """The JSON export: every branch, the wire log and the files."""
-
-    format: Literal["greenroom.conversation"] = "greenroom.conversation"
-    version: int = VERSION
-    conversation: ConversationRecord
-    turns: list[Turn] = Field(description="Of all branches, oldest first.")
-    wire: dict[str, list[Exchange]] = Field(default_factory=dict, description="By turn id.")
-    files: list[ArchivedFile] = Field(default_factory=list)
-
-
-def read_archive(connection: Connection, scope: Scope, conversation_id: str) -> Archive:
-    record = conversations.get(connection, scope, conversation_id)
-    stored = turns.of_conversation(connection, conversation_id)
-    files = [
-        ArchivedFile(**dict(each), data=base64.b64encode(attachments.contents(connection, each.id)[0]).decode())
-        for each in attachments.of_conversation(connection, conversation_id, with_text=True)
-    ]
-    wire = {turn.id: turns.wire(connection, turn.id) for turn in stored}
-    return Archive(conversation=record, turns=stored, wire=wire, files=files)
-
-
 @dataclass
 class Exports(OperationGroup):
     running: RunningTurns
@@ -90,14 +61,13 @@ class Exports(OperationGroup):
         conversation_id: str,
         format: Literal["json", "markdown", "test"] = "json",
         up_to: str | None = None,
-    ) -> tuple[str, str, str]:
+    ) -> tuple[str | AsyncIterator[bytes], str, str]:
         """Its text, name and media type."""
         record = await self.database.read(conversations.get, scope, conversation_id)
         stem = re.sub(r"\W+", "-", (record.title or "").lower())[:60].strip("-") or "conversation"
         if format == "json":
-            archive = await self.database.read(read_archive, scope, conversation_id)
-            archive = archive.model_copy(update={"turns": await self.running.as_of_now(archive.turns)})
-            return await asyncio.to_thread(archive.model_dump_json, indent=1), f"{stem}.json", "application/json"
+            blocks = ArchiveWriter(self.database, self.running, scope).written(conversation_id)
+            return blocks, f"{stem}.json", "application/json"
         stored = await self.database.read(turns.of_conversation, conversation_id, brief=True)
         if up_to and all(turn.id != up_to for turn in stored):
             raise InputError("up_to names no turn of this conversation. Leave it out to export up to the latest.")
@@ -106,6 +76,19 @@ class Exports(OperationGroup):
             return test.text, f"{stem}.greenroom.yaml", "application/yaml"
         page = as_markdown(record, await self.running.as_of_now(stored, brief=True), up_to)
         return page, f"{stem}.md", "text/markdown"
+
+    async def with_whole_turns(self, scope: Scope, conversation_id: str) -> AsyncIterator[bytes]:
+        """The JSON of a Conversation, a step at a time."""
+
+        def read(connection: Connection) -> tuple[ConversationRecord, Sequence[str]]:
+            return conversations.get(connection, scope, conversation_id), turns.ids(connection, conversation_id)
+
+        record, turn_ids = await self.database.read(read)
+        yield f'{record.model_dump_json()[:-1]},"turns":['.encode()
+        for number, turn_id in enumerate(turn_ids):
+            async for block in in_blocks(turn_stream(await self.running.deferred(scope, turn_id)), "," * bool(number)):
+                yield block
+        yield b"]}"
 
     async def as_test(self, scope: Scope, conversation_id: str, up_to: str | None = None) -> DraftedTest:
         """The branch that ends in the turn `up_to`, or in the latest."""

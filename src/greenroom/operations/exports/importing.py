@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -13,24 +13,35 @@ from greenroom.core.errors import InputError, NotFoundError
 from greenroom.core.json import jsontext
 from greenroom.core.scope import Scope
 from greenroom.core.turn import Failure, Turn
-from greenroom.core.validation import validated
+from greenroom.core.turn.trace_room import bulky_fields
+from greenroom.core.turn.wire import ExchangeSet, FrameAdded, WireRecord
+from greenroom.core.validation import ModelT, validated
 from greenroom.core.values import JsonObject, new_conversation_id, new_id, timestamp
 from greenroom.documents.reading import CheckedFile
 from greenroom.operations.attachments.extraction import Extractions, new_attachment
 from greenroom.operations.conversations import Overrides
-from greenroom.operations.exports.exporting import FORMAT, VERSION, Archive, ArchivedFile
+from greenroom.operations.exports.archive import FORMAT, NEWEST_VERSION, Archive, ArchivedFile
+from greenroom.operations.exports.sharing import (
+    DAMAGED,
+    DEEPEST,
+    OF_EXCHANGE,
+    OF_FRAME,
+    OF_TURN,
+    Joiner,
+    exchanges_in,
+    objects_in,
+)
 from greenroom.operations.group import OperationGroup
 from greenroom.operations.turns import COPIED_TURN
 from greenroom.project import textfile
 from greenroom.store.chat import attachments, held_sessions, imports
 from greenroom.store.chat.conversations import USABLE_ID, ConversationRecord
 
-#: An export wraps what an agent sent in levels of its own.
-_OWN_LEVELS = 30
+#: Of the turns' own shared fields, which are all in memory at once.
+_MOST_STATE = 500_000_000
 # The rest of a file's record is worked out again from its bytes.
 _FILE_STATE = {"status", "error", "error_kind", "used_ocr", "text", "in_context", "set_aside", "created_at"}
 _COPY_A_SESSION = ("adk", "cloudflare")
-_DAMAGED = "The export is damaged"
 _UNFINISHED = Failure(kind="interrupted", message="This turn was still running when the conversation was exported.")
 
 
@@ -39,7 +50,7 @@ class Imports(OperationGroup):
     extractions: Extractions
 
     async def add(self, scope: Scope, data: bytes, agent_id: str | None) -> ConversationRecord:
-        archive = await asyncio.to_thread(_parse, data)
+        archive, bodies = await asyncio.to_thread(_read, data)
         files = [await self._checked(file) for file in archive.files]
 
         def write(connection: Connection) -> ConversationRecord:
@@ -62,8 +73,7 @@ class Imports(OperationGroup):
                     "updated_at": timestamp(),
                 }
             )
-            wire = {ids[turn.id]: archive.wire.get(turn.id, []) for turn in archive.turns}
-            imports.add(connection, scope, record, turns, wire)
+            imports.add(connection, scope, record, turns, bodies)
             for old, file in zip(archive.files, files, strict=True):
                 kept = old.model_dump(include=_FILE_STATE)
                 unfinished = attachments.INTERRUPTED if old.status == "extracting" else {}
@@ -80,7 +90,7 @@ class Imports(OperationGroup):
         try:
             data = base64.b64decode(file.data, validate=True)
         except ValueError:
-            raise InputError(f"{_DAMAGED}: a file's data is not base64. Export it again.") from None
+            raise InputError(f"{DAMAGED}: a file's data is not base64. Export it again.") from None
         return await self.extractions.check(file.name, data, config.limits)
 
     def _agent(
@@ -97,32 +107,67 @@ class Imports(OperationGroup):
         return {}
 
 
-def _parse(data: bytes) -> Archive:
+def _read(data: bytes) -> tuple[Archive, imports.Bodies]:
+    """A step's or an exchange's shared fields are joined only for as long as it takes to pack them."""
+    value = _parse(data)
+    joiner = Joiner(value)
+    for turn in objects_in(value, "turns"):
+        turn |= joiner.joined(turn, OF_TURN)
+        if joiner.size > _MOST_STATE:
+            raise InputError(
+                f"The turns' states and settings are over {_MOST_STATE // 10**6} MB. Import a shorter export."
+            )
+    for frame in (frame for exchange in exchanges_in(value) for frame in objects_in(exchange, "frames")):
+        if "shared" in frame:
+            frame["data"] = ""
+    archive, bodies = _checked_archive(value), imports.Bodies()
+
+    def whole(model: ModelT, fields: JsonObject, names: Collection[str]) -> ModelT:
+        return validated(type(model), joiner.joined(fields, names), DAMAGED) if "shared" in fields else model
+
+    def records(turn_id: str) -> Iterator[WireRecord]:
+        for exchange, fields in zip(archive.wire.get(turn_id, []), objects_in(value.get("wire"), turn_id), strict=True):
+            yield ExchangeSet(exchange.id, whole(exchange, fields, OF_EXCHANGE).model_dump(exclude={"frames"}))
+            for pair in zip(exchange.frames, objects_in(fields, "frames"), strict=True):
+                yield FrameAdded(exchange.id, **dict(whole(*pair, OF_FRAME)))
+
+    for each, turn in zip(archive.turns, value["turns"], strict=True):
+        pairs = zip(each.steps, objects_in(turn, "steps"), strict=True)
+        bodies.add_turn((whole(step, fields, bulky_fields(step)) for step, fields in pairs), records(each.id))
+    return archive, bodies
+
+
+def _parse(data: bytes) -> JsonObject:
     try:
-        value = jsontext.loads(textfile.decode(data), jsontext.DEEPEST + _OWN_LEVELS)
+        value = jsontext.loads(textfile.decode(data), DEEPEST)
     except jsontext.TooDeepError:
-        raise InputError(f"{_DAMAGED}: it is deeper than limits.nesting_depth can be. Export it again.") from None
+        raise InputError(f"{DAMAGED}: it is deeper than limits.nesting_depth can be. Export it again.") from None
     except ValueError as error:
         raise InputError(f"The file is not whole JSON ({error}). Export the conversation as JSON again.") from None
     if not isinstance(value, dict) or value.get("format") != FORMAT:
         raise InputError("This is not a conversation that Greenroom exported. Choose a file exported as JSON.")
-    if isinstance(version := value.get("version"), int) and version > VERSION:
+    if isinstance(version := value.get("version"), int) and version > NEWEST_VERSION:
         raise InputError(f"The export has version {version}, newer than this Greenroom reads. Upgrade Greenroom.")
-    archive = validated(Archive, jsontext.clean(value), _DAMAGED)
+    cleaned: JsonObject = jsontext.clean(value)
+    return cleaned
+
+
+def _checked_archive(value: JsonObject) -> Archive:
+    archive = validated(Archive, value, DAMAGED)
     # Overrides are laid over an agent's settings, so any other key could name an address or a program.
-    validated(Overrides, archive.conversation.overrides, f"{_DAMAGED}: overrides")
+    validated(Overrides, archive.conversation.overrides, f"{DAMAGED}: overrides")
     seen: set[str | None] = {None}
     for turn in archive.turns:
         if turn.parent_id not in seen:
-            raise InputError(f"{_DAMAGED}: a turn follows one that does not come before it. Export it again.")
+            raise InputError(f"{DAMAGED}: a turn follows one that does not come before it. Export it again.")
         seen.add(turn.id)
     if len(set(_own_ids(archive))) < len(_own_ids(archive)):
-        raise InputError(f"{_DAMAGED}: an id is used twice. Export it again.")
+        raise InputError(f"{DAMAGED}: an id is used twice. Export it again.")
     try:
         for each in (archive.conversation.created_at, *(turn.started_at for turn in archive.turns)):
             datetime.fromisoformat(each)
     except ValueError:
-        raise InputError(f"{_DAMAGED}: a time is not in ISO 8601. Export it again.") from None
+        raise InputError(f"{DAMAGED}: a time is not in ISO 8601. Export it again.") from None
     return archive
 
 

@@ -84,12 +84,18 @@ class RunningTurns:
         self._bus.announce(plan.turn.conversation_id, "turn", live.id)
         return live
 
-    async def as_of_now(self, stored: Sequence[Turn], *, brief: bool = False) -> list[Turn]:
+    async def as_of_now(self, stored: Sequence[Turn], *, brief: bool = False, deferred: bool = False) -> list[Turn]:
         """A turn that runs here is a little ahead of what is stored, and traced steps are stored apart."""
         found = [live.snapshot() if (live := self.get(turn.id)) else turn for turn in stored]
-        if traced := await self._database.read(traces.of_turns, [turn.id for turn in found], brief=brief):
+        ids = [turn.id for turn in found]
+        if traced := await self._database.read(traces.of_turns, ids, brief=brief, deferred=deferred):
             found = await asyncio.to_thread(lambda: [with_traced(turn, traced.get(turn.id, ())) for turn in found])
         return [turn.brief() for turn in found] if brief else found
+
+    async def deferred(self, scope: Scope, turn_id: str) -> Turn:
+        """As of now, with the steps' large content still packed. `core.turn.step_content` writes or loads it."""
+        stored = await self._database.read(turns.get, scope, turn_id, deferred=True)
+        return (await self.as_of_now([stored], deferred=True))[0]
 
     async def follow(self, turn_id: str, after: int) -> AsyncIterator[list[Numbered]]:
         """A turn's events as they come, wherever it runs, until it ends. The caller has checked whose turn it is."""
@@ -100,8 +106,9 @@ class RunningTurns:
                     while batch := await live.events_after(after):
                         after = batch[-1][0]
                         yield batch
-                    return
-                batch, running = await self._database.read(turns.events_after, turn_id, after, batch=True)
+                    if batch is not None:
+                        return
+                batch, running = await self._database.read(turns.events_after, turn_id, after)
                 if batch:
                     after = batch[-1][0]
                     yield batch

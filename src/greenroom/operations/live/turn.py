@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from greenroom.core.repeats import LARGE
 from greenroom.core.scope import Scope
 from greenroom.core.secrets.redaction import MASK
 from greenroom.core.turn import Turn
@@ -13,10 +14,12 @@ from greenroom.core.turn.wire import WireRecord
 from greenroom.engine.plan import Plan
 from greenroom.engine.services import Services
 from greenroom.operations import unmasking
+from greenroom.store.chat.originals import Unsealed
 from greenroom.store.chat.turns import BATCH_CHARS, Numbered, Progress
 from greenroom.store.vault import Vault
 
 _BATCH = 500
+_LET_GO = ""
 
 
 class LiveTurn:
@@ -51,12 +54,14 @@ class LiveTurn:
         # The ending is announced only once it is saved, so that the next message is never refused.
         return self.run.fold.turn(len(self._events)).model_copy(update={"status": "running", "error": None})
 
-    async def events_after(self, after: int) -> list[Numbered]:
-        """Waits for some; an empty list means that the turn has ended."""
+    async def events_after(self, after: int) -> list[Numbered] | None:
+        """Waits for some. An empty list means that the turn has ended, and None that the next is only in the store."""
         while len(self._events) <= after and not self.ended:
             await self._changed.wait()
         batch, size = self._events[after : after + _BATCH], 0
         for count, (_, event) in enumerate(batch, 1):
+            if event == _LET_GO:
+                return batch[: count - 1] or None
             if (size := size + len(event)) >= BATCH_CHARS:
                 return batch[:count]
         return batch
@@ -77,6 +82,9 @@ class LiveTurn:
     def mark_saved(self, progress: Progress) -> None:
         self._unconfirmed = False
         self._saved += len(progress.events)
+        # Such an event holds a step's whole request, which mostly repeats the one before.
+        for event_id in (event_id for event_id, event in progress.events if len(event) >= LARGE):
+            self._events[event_id - 1] = event_id, _LET_GO
         self._saved_wire += len(progress.wire)
         del self._unsaved_wire[: len(progress.wire)]
 
@@ -95,7 +103,7 @@ class LiveTurn:
         self.ended = turn
         self._wake()
 
-    def _sealed(self) -> dict[str, str] | None:
+    def _sealed(self) -> dict[str, Unsealed] | None:
         run, self._has_masks = self.run, True
         try:
             return unmasking.sealed(self._vault, run.plan.target, run.fold.turn(), run.unmasked(), run.redactor)

@@ -6,7 +6,7 @@ from greenroom.core.errors import InputError, NotFoundError
 from greenroom.core.json import jsontext
 from greenroom.core.scope import Scope
 from greenroom.operations.conversations import Overrides
-from greenroom.operations.exports.exporting import Archive
+from greenroom.operations.exports.archive import Archive
 from greenroom.store.chat.conversations import ConversationRecord
 from greenroom.testing.results import CaseResult
 from greenroom.workspace.agents.directory import Directory

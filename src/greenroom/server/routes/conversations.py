@@ -8,7 +8,7 @@ from greenroom.core.errors import InputError
 from greenroom.operations.conversations import Conversation, ConversationChanges, NewConversation
 from greenroom.server.auth.callers import Caller, Member
 from greenroom.server.context import Ops, Shared
-from greenroom.server.file_transfer import FILE_BODY, download, is_form, uploaded_file
+from greenroom.server.file_transfer import FILE_BODY, download, is_form, json_response, uploaded_file
 from greenroom.server.schemas import Page
 from greenroom.store.chat import history
 from greenroom.store.chat.conversations import ConversationRecord
@@ -44,10 +44,14 @@ async def create_conversation(new: NewConversation, caller: Member, ops: Ops) ->
     return await ops.conversations.create(caller, new)
 
 
-@router.get("/conversations/{conversation_id}")
-async def get_conversation(conversation_id: str, caller: Caller, ops: Ops, brief: bool = False) -> Conversation:
+@router.get("/conversations/{conversation_id}", response_model=Conversation)
+async def get_conversation(
+    conversation_id: str, caller: Caller, ops: Ops, brief: bool = False
+) -> Conversation | Response:
     """`brief` leaves out the requests and responses of steps."""
-    return await ops.conversations.get(caller, conversation_id, brief)
+    if brief:
+        return await ops.conversations.get(caller, conversation_id, brief)
+    return await json_response(ops.exports.with_whole_turns(caller, conversation_id))
 
 
 @router.patch("/conversations/{conversation_id}")

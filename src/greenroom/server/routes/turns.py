@@ -1,10 +1,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, WebSocket
-from starlette.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
+from greenroom.core.json.deferred import in_blocks, json_stream
 from greenroom.core.turn import Turn
 from greenroom.core.turn.events import Event
+from greenroom.core.turn.step_content import turn_stream
 from greenroom.core.turn.wire import Exchange
 from greenroom.core.values import Value
 from greenroom.operations.one_shot import SimulatedMessage, UserToPlay
@@ -12,10 +14,11 @@ from greenroom.operations.reruns import NewRerun
 from greenroom.operations.turns import NewTurn
 from greenroom.server.auth.callers import Caller, Member
 from greenroom.server.context import Ops, Shared
+from greenroom.server.file_transfer import json_response
 from greenroom.server.live.event_stream import TurnEventsResponse
 from greenroom.server.live.viewer import Viewer
 from greenroom.server.schemas import Page
-from greenroom.store.chat import turns
+from greenroom.store.chat import turns, wire
 
 router = APIRouter(tags=["turns"])
 
@@ -27,10 +30,13 @@ class NumberedEvent(Value):
     event: Event
 
 
-@router.post("/conversations/{conversation_id}/turns")
-async def create_turn(conversation_id: str, new: NewTurn, caller: Member, ops: Ops, wait: bool = False) -> Turn:
+@router.post("/conversations/{conversation_id}/turns", response_model=Turn)
+async def create_turn(
+    conversation_id: str, new: NewTurn, caller: Member, ops: Ops, wait: bool = False
+) -> Turn | Response:
     """Answers at once with the running turn, or with `wait` the ended one. An agent's failure is a failed turn."""
-    return await ops.turns.send(caller, conversation_id, new, wait=wait)
+    turn = await ops.turns.send(caller, conversation_id, new, wait=wait)
+    return await _streamed(turn) if wait else turn
 
 
 @router.post("/conversations/{conversation_id}/simulated-message")
@@ -39,21 +45,23 @@ async def simulate_message(conversation_id: str, user: UserToPlay, caller: Membe
     return await ops.one_shots.play_user(caller, conversation_id, user)
 
 
-@router.get("/turns/{turn_id}")
-async def get_turn(turn_id: str, caller: Caller, ops: Ops, brief: bool = False) -> Turn:
-    return await ops.turns.get(caller, turn_id, brief)
+@router.get("/turns/{turn_id}", response_model=Turn)
+async def get_turn(turn_id: str, caller: Caller, ops: Ops, brief: bool = False) -> Turn | Response:
+    if brief:
+        return await ops.turns.get(caller, turn_id, brief)
+    return await _streamed(await ops.running.deferred(caller, turn_id))
 
 
-@router.post("/turns/{turn_id}/rerun")
-async def rerun_turn(turn_id: str, new: NewRerun, caller: Member, ops: Ops, wait: bool = False) -> Turn:
+@router.post("/turns/{turn_id}/rerun", response_model=Turn)
+async def rerun_turn(turn_id: str, new: NewRerun, caller: Member, ops: Ops, wait: bool = False) -> Response:
     """A new turn with the same parent, in which all before the step is reused. It answers as sending a message does."""
-    return await ops.turns.rerun(caller, turn_id, new, wait=wait)
+    return await _streamed(await ops.turns.rerun(caller, turn_id, new, wait=wait))
 
 
-@router.post("/turns/{turn_id}/cancel")
-async def cancel_turn(turn_id: str, caller: Member, ops: Ops) -> Turn:
+@router.post("/turns/{turn_id}/cancel", response_model=Turn)
+async def cancel_turn(turn_id: str, caller: Member, ops: Ops) -> Response:
     """Answers with the ended turn. One that had ended already stays as it was."""
-    return await ops.turns.cancel(caller, turn_id)
+    return await _streamed(await ops.turns.cancel(caller, turn_id))
 
 
 @router.get("/turns/{turn_id}/events", response_class=StreamingResponse, responses={200: {"model": NumberedEvent}})
@@ -71,14 +79,19 @@ async def stream_turn_events(
     return TurnEventsResponse(context, request, caller, turn_id, last_event_id)
 
 
-@router.get("/turns/{turn_id}/wire")
-async def get_turn_wire(turn_id: str, caller: Caller, context: Shared) -> Page[Exchange]:
+@router.get("/turns/{turn_id}/wire", response_model=Page[Exchange])
+async def get_turn_wire(turn_id: str, caller: Caller, context: Shared) -> Response:
     """Every request and frame exchanged with the agent, with secrets masked."""
     await context.database.read(turns.get, caller, turn_id, brief=True)
-    return Page(items=await context.database.read(turns.wire, turn_id))
+    page = {"items": await context.database.read(wire.of_turn, turn_id), "next_cursor": None}
+    return await json_response(in_blocks(json_stream(page)))
 
 
 @router.websocket("/live")
 async def live_socket(socket: WebSocket, caller: Caller, context: Shared) -> None:
     await socket.accept()
     await Viewer(context, caller, socket).serve()
+
+
+async def _streamed(turn: Turn) -> Response:
+    return await json_response(in_blocks(turn_stream(turn)))

@@ -1,14 +1,18 @@
 """Writes a conversation that took place elsewhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, insert, select
 
 from greenroom.core.scope import Scope
-from greenroom.core.turn import Turn
-from greenroom.core.turn.wire import Exchange, ExchangeSet
-from greenroom.store.chat import conversations, turns
+from greenroom.core.turn import Step, Turn
+from greenroom.core.turn.wire import WireRecord
+from greenroom.core.values import JsonObject
+from greenroom.store.chat import conversations, turns, wire
 from greenroom.store.chat.conversations import ConversationRecord
+from greenroom.store.chat.originals import Unsealed
+from greenroom.store.pieces.steps import pack_steps
+from greenroom.store.pieces.texts import Packer
 from greenroom.store.statements import batches
 from greenroom.store.tables import chat
 from greenroom.store.tables.chat import attachments
@@ -22,17 +26,33 @@ def any_taken(connection: Connection, ids: Sequence[str]) -> bool:
     )
 
 
+class Bodies:
+    """The turns' steps and wire logs, packed before the transaction, so that other writers wait only briefly."""
+
+    def __init__(self) -> None:
+        self.packer = Packer()
+        #: Both have an entry for each turn, in order.
+        self.steps: list[str] = []
+        self.wire: list[list[JsonObject]] = []
+
+    def add_turn(self, steps: Iterable[Step], records: Iterable[WireRecord]) -> None:
+        self.steps.append(pack_steps(steps, self.packer))
+        self.wire.append(list(wire.rows(records, 0, self.packer)))
+
+
 def add(
     connection: Connection,
     scope: Scope,
     conversation: ConversationRecord,
     ended: Sequence[Turn],
-    wire: Mapping[str, Sequence[Exchange]],
-    sealed: Mapping[str, Mapping[str, str]] | None = None,
+    bodies: Bodies | None = None,
+    sealed: Mapping[str, Mapping[str, Unsealed]] | None = None,
 ) -> None:
-    """`wire` and `sealed` are by turn id."""
+    """Without `bodies`, the turns have their steps in them. `sealed` is by turn id."""
     conversations.create(connection, scope, conversation)
+    if bodies:
+        bodies.packer.save(connection, conversation.id)
     for number, turn in enumerate(ended):
-        turns.add_ended(connection, turn, number, (sealed or {}).get(turn.id))
-        if records := [ExchangeSet(exchange.id, exchange.model_dump()) for exchange in wire.get(turn.id, ())]:
-            connection.execute(insert(chat.turn_wire), {"turn_id": turn.id, "position": 0, "records": records})
+        turns.add_ended(connection, turn, number, (sealed or {}).get(turn.id), bodies.steps[number] if bodies else None)
+        if bodies and bodies.wire[number]:
+            connection.execute(insert(chat.turn_wire), [{"turn_id": turn.id, **row} for row in bodies.wire[number]])

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, delete, select
 
 from greenroom.core.turn import Turn
 from greenroom.store import deletions
-from greenroom.store.tables.chat import conversations, turns, unassigned_calls
+from greenroom.store.pieces import briefs
+from greenroom.store.tables.chat import conversations, unassigned_calls
 
 _calls = unassigned_calls.c
 #: What reads the same in JSON, however often that is nested.
@@ -24,8 +25,7 @@ def remove_those_of(connection: Connection, conversation_id: str) -> None:
     since = select(_calls.id, _calls.agent_name, _calls.started_at).where(_calls.started_at >= owner.created_at)
     if not (calls := connection.execute(since.filter_by(team_id=owner.team_id)).all()):
         return
-    briefs = connection.scalars(select(turns.c.brief).filter_by(conversation_id=conversation_id))
-    its_turns = [Turn.model_validate_json(brief) for brief in briefs]
+    its_turns = briefs.last_saved(connection, conversation_id)
     quotes = {quote for turn in its_turns for quote in _quotes(turn)}
     for call in calls:
         if not any(_ran_at(turn, call.started_at) for turn in its_turns if call.agent_name in (None, turn.agent_name)):

@@ -2,22 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, literal_column, select
 
 from greenroom.core.errors import NotFoundError
+from greenroom.core.json import jsontext
 from greenroom.core.scope import Scope
 from greenroom.core.turn import Step, Turn
-from greenroom.core.turn.trace_room import bulky_fields, within_room
-from greenroom.core.values import Value, timestamp
+from greenroom.core.turn.step_content import loaded
+from greenroom.core.turn.trace_room import bulky_fields
+from greenroom.core.values import JsonObject, Value, timestamp
 from greenroom.store import deletions
+from greenroom.store.chat.step_saver import StepSaver
+from greenroom.store.pieces.steps import unpack_steps
+from greenroom.store.pieces.texts import Unpacker
 from greenroom.store.search import search
 from greenroom.store.statements import batches, upsert
 from greenroom.store.tables.chat import conversations, traced_steps, turns, unassigned_calls
 from greenroom.store.tables.teams import agents
 
 _OWNER = select(agents.c.user_id).filter_by(team_id=bindparam("team"), id=bindparam("agent"))
+_CONVERSATION = select(turns.c.conversation_id).filter_by(id=bindparam("turn"))
+_LOCK = select(conversations.c.id).filter_by(id=_CONVERSATION.scalar_subquery()).with_for_update(key_share=True)
+_STATUS = select(turns.c.status).filter_by(id=bindparam("turn"))
 UNASSIGNED_KEPT = 100
 _RECENT_TURNS = 5
 _MOST_RECENT = 500
@@ -46,7 +55,9 @@ def candidates(
 ) -> list[AgentTurn]:
     """The agent's turns that these traces name, that run, or that may have run after `since`. None is any agent."""
     whose = conversations.c.agent_id == agent_id if agent_id else conversations.c.agent_id != "demo"
-    columns = select(turns.c.id, turns.c.trace_id, turns.c.brief, conversations.c.agent_id).join(conversations)
+    columns = select(*turns.c["id", "conversation_id", "trace_id", "brief"], conversations.c.agent_id).join(
+        conversations
+    )
     query = columns.where(conversations.c.team_id == team_id, whose)
     # Model mode calls no runtime, so nothing that the agent does can be part of such a turn.
     unnamed = query.where(conversations.c.mode == "agent")
@@ -63,49 +74,42 @@ def candidates(
             for turn_id, trace_id in connection.execute(placed.distinct()):
                 traces[turn_id].add(trace_id)
     unique = {row.id: row for row in rows}.values()
-    return [AgentTurn(Turn.model_validate_json(row.brief), row.agent_id, frozenset(traces[row.id])) for row in unique]
+    briefs = ((row, Unpacker(connection, row.conversation_id).unpack(row.brief)) for row in unique)
+    return [
+        AgentTurn(Turn.model_validate_json(brief), row.agent_id, frozenset(traces[row.id])) for row, brief in briefs
+    ]
 
 
 def add(connection: Connection, turn_id: str, steps: Sequence[tuple[Step, str | None]], room: int) -> str | None:
-    """Returns the turn's conversation, or None if it has been deleted. Content past `room` bytes is left out."""
-    if any(step.kind == "tool" for step, _ in steps):
-        # A turn that ends takes this lock too, so either it or this call makes the tools searchable.
-        its_own = select(turns.c.conversation_id).filter_by(id=turn_id).scalar_subquery()
-        connection.execute(select(conversations.c.id).filter_by(id=its_own).with_for_update(key_share=True))
-    query = select(turns.c.conversation_id, turns.c.status).filter_by(id=turn_id)
-    if (turn := connection.execute(query.with_for_update(read=True, key_share=True)).first()) is None:
+    """Returns the turn's conversation, or None if it has been deleted. `room` is the turn's `trace_bytes`."""
+    # A turn that ends takes this lock too, so either it or this call makes the tools searchable.
+    conversation_id: str | None = connection.scalar(_LOCK, {"turn": turn_id})
+    if conversation_id is None:
         return None
-    conversation_id: str = turn.conversation_id
-    stored = select(traced_steps.c.id, traced_steps.c.size).filter_by(turn_id=turn_id)
-    again = (
-        stored.where(traced_steps.c.id.in_(batch)) for batch in batches([step.id for step, _ in steps], _IDS_A_QUERY)
-    )
-    sizes = {row.id: row.size for query in again for row in connection.execute(query)}
-    used, rows = connection.scalar(select(func.sum(traced_steps.c.size)).filter_by(turn_id=turn_id)) or 0, {}
-    for step, trace_id in steps:
-        used -= sizes.pop(step.id, 0)
-        if kept := within_room(step, used, room):
-            step, whole = kept
-            brief = step.model_dump_json(exclude=bulky_fields(step))
-            sizes[step.id] = len(whole)
-            used += len(whole)
-            fields = {"turn_id": turn_id, "trace_id": trace_id, "size": len(whole), "brief": brief, "whole": whole}
-            rows[step.id] = {"id": step.id, **fields}
-    # Exporters send a batch again when they miss its answer, perhaps to another replica.
-    upsert(connection, traced_steps, *rows.values())
-    if turn.status != "running":
-        search.index_traced_tools(connection, conversation_id, turn_id, [step for step, _ in steps if step.id in rows])
+    StepSaver(connection, conversation_id, turn_id, room).save(steps)
+    tools = [step for step, _ in steps if step.kind == "tool"]
+    if tools and connection.scalar(_STATUS, {"turn": turn_id}) != "running":
+        kept = set(connection.scalars(select(traced_steps.c.id).filter_by(turn_id=turn_id)))
+        search.index_traced_tools(connection, conversation_id, turn_id, [step for step in tools if step.id in kept])
     return conversation_id
 
 
-def of_turns(connection: Connection, turn_ids: Sequence[str], *, brief: bool) -> dict[str, list[Step]]:
-    """The caller has checked whose turns they are."""
-    found: dict[str, list[Step]] = defaultdict(list)
-    columns = select(traced_steps.c.turn_id, traced_steps.c.brief if brief else traced_steps.c.whole)
+def of_turns(
+    connection: Connection, turn_ids: Sequence[str], *, brief: bool, deferred: bool = False
+) -> dict[str, list[Step]]:
+    """The caller has checked whose turns they are. `deferred` is as for `turns.get`."""
+    stored: dict[tuple[str, str], list[JsonObject]] = defaultdict(list)
+    text = traced_steps.c.brief if brief else traced_steps.c.whole
+    columns = select(turns.c.conversation_id, traced_steps.c.turn_id, text).join(turns)
     for batch in batches(turn_ids, _IDS_A_QUERY):
         query = columns.where(traced_steps.c.turn_id.in_(batch)).order_by(traced_steps.c.turn_id, traced_steps.c.id)
-        for turn_id, text in connection.execute(query):
-            found[turn_id].append(Step.model_validate_json(text))
+        for conversation_id, turn_id, fields in connection.execute(query):
+            stored[conversation_id, turn_id].append(jsontext.loads(fields, depth=1000))
+    unpacker_of = cache(partial(Unpacker, connection))
+    found: dict[str, list[Step]] = defaultdict(list)
+    for (conversation_id, turn_id), its_own in stored.items():
+        steps = unpack_steps(its_own, unpacker_of(conversation_id))
+        found[turn_id] = steps if brief or deferred else loaded(steps)
     return found
 
 

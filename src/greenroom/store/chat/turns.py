@@ -9,17 +9,24 @@ from pydantic import ConfigDict, TypeAdapter
 from sqlalchemy import Connection, Row, Select, bindparam, delete, func, insert, literal_column, select, update
 
 from greenroom.core.errors import ConflictError, NotFoundError
+from greenroom.core.json import jsontext
+from greenroom.core.repeats import LARGE, SharedStrings
 from greenroom.core.scope import Scope
-from greenroom.core.turn import Failure, Step, Turn
+from greenroom.core.turn import Failure, Turn
 from greenroom.core.turn.events import Event, StepSet, TurnEnded
-from greenroom.core.turn.fold import fold
+from greenroom.core.turn.fold import Fold, fold
+from greenroom.core.turn.step_content import loaded
 from greenroom.core.turn.summary import summary
-from greenroom.core.turn.wire import Exchange, ExchangeSet, FrameAdded, WireRecord, fold_wire
-from greenroom.core.values import timestamp
+from greenroom.core.turn.wire import WireRecord
+from greenroom.core.values import JsonObject, timestamp
 from greenroom.store.accounts import credits
-from greenroom.store.chat import traces
+from greenroom.store.chat import traces, wire
 from greenroom.store.chat.conversations import owned_by, readable_by
+from greenroom.store.chat.originals import Unsealed
 from greenroom.store.columns import PlainText
+from greenroom.store.pieces.briefs import pack_brief, unpack_briefs
+from greenroom.store.pieces.steps import pack_steps, unpack_steps
+from greenroom.store.pieces.texts import Packer, Unpacker
 from greenroom.store.search import search
 from greenroom.store.tables.chat import conversations, turn_events, turn_wire, turns
 
@@ -41,8 +48,11 @@ _CLAIM = (
     .values(title=func.coalesce(conversations.c.title, bindparam("first_words", type_=PlainText)))
 )
 _RENEW = (
-    update(turns).where(_RUNNING, turns.c.owner == bindparam("holder")).returning(turns.c.id, turns.c.stop_requested)
+    update(turns)
+    .where(_RUNNING, turns.c.owner == bindparam("holder"))
+    .returning(turns.c.id, turns.c.conversation_id, turns.c.stop_requested)
 )
+_STATUS = select(turns.c.status, turns.c.conversation_id).filter_by(id=bindparam("turn"))
 _ADD_TURN, _ADD_EVENTS, _ADD_FRAMES = insert(turns), insert(turn_events), insert(turn_wire)
 _END = update(turns).where(turns.c.id == bindparam("turn"), _RUNNING)
 _SUM_UP = (
@@ -66,15 +76,12 @@ class Progress:
     #: An earlier try failed, perhaps only after its commit.
     is_retry: bool = False
     #: The columns that say what the turn's masks stand for, if the events have added masks.
-    sealed: Mapping[str, str] | None = None
-
-    def size(self) -> int:
-        """Roughly, in bytes."""
-        frames = (each.data if isinstance(each, FrameAdded) else each.fields.get("request_body") for each in self.wire)
-        return sum(map(len, filter(None, frames))) + sum(len(event) for _, event in self.events)
+    sealed: Mapping[str, Unsealed] | None = None
 
 
-def begin(connection: Connection, scope: Scope, turn: Turn, owner: str, number: int, sealed: Mapping[str, str]) -> None:
+def begin(
+    connection: Connection, scope: Scope, turn: Turn, owner: str, number: int, sealed: Mapping[str, Unsealed]
+) -> None:
     """`number` is how many turns the caller saw, so that of two messages at once only one begins."""
     claim = {
         "conversation": turn.conversation_id,
@@ -89,13 +96,23 @@ def begin(connection: Connection, scope: Scope, turn: Turn, owner: str, number: 
     if not connection.execute(_CLAIM, claim).rowcount:
         raise still_running()
     lease = {"owner": owner, "lease_until": time.time() + LEASE_S}
-    connection.execute(_ADD_TURN, {**_row(turn, number), **lease, **sealed})
+    packer = Packer()
+    connection.execute(_ADD_TURN, {**_row(turn, number, sealed, packer), **lease})
+    packer.save(connection, turn.conversation_id)
 
 
-def add_ended(connection: Connection, turn: Turn, number: int, sealed: Mapping[str, str] | None = None) -> None:
+def add_ended(
+    connection: Connection,
+    turn: Turn,
+    number: int,
+    sealed: Mapping[str, Unsealed] | None = None,
+    packed_steps: str | None = None,
+) -> None:
     """For a turn that ran elsewhere, as on import. The caller keeps the conversation's own columns true."""
-    steps = [step.model_dump() for step in turn.steps]
-    connection.execute(_ADD_TURN, {**_row(turn, number), "steps": steps, **(sealed or {})})
+    packer = Packer()
+    steps = packed_steps or pack_steps(turn.steps, packer)
+    connection.execute(_ADD_TURN, {**_row(turn, number, sealed or {}, packer), "steps": steps})
+    packer.save(connection, turn.conversation_id)
     search.index_turn(connection, turn)
 
 
@@ -106,18 +123,22 @@ def still_running() -> ConflictError:
 def save_progress(connection: Connection, owner: str, batch: Sequence[Progress]) -> set[str]:
     """Renews the owner's leases, and returns the ids of its turns that should go on running."""
     renewed = connection.execute(_RENEW, {"holder": owner, "lease_until": time.time() + LEASE_S})
-    mine: dict[str, bool] = dict(renewed.all())
-    _append(connection, [progress for progress in batch if progress.turn_id in mine])
-    return {turn_id for turn_id, stop_requested in mine.items() if not stop_requested}
+    mine = {row.id: row for row in renewed}
+    packers = {progress.turn_id: Packer() for progress in batch if progress.turn_id in mine}
+    _append(connection, [(progress, packers[progress.turn_id]) for progress in batch if progress.turn_id in mine])
+    for turn_id, packer in packers.items():
+        packer.save(connection, mine[turn_id].conversation_id)
+    return {row.id for row in mine.values() if not row.stop_requested}
 
 
 def end(connection: Connection, turn: Turn, rest: Progress) -> bool:
     """False if the turn had been ended or deleted already."""
-    steps = [step.model_dump() for step in turn.steps]
-    ended = {"status": turn.status, "brief": turn.brief().model_dump_json(), "steps": steps, "lease_until": None}
-    if not connection.execute(_END, {"turn": turn.id, **ended}).rowcount:
+    packer = Packer()
+    texts = {"brief": pack_brief(turn, packer), "steps": pack_steps(turn.steps, packer)}
+    if not connection.execute(_END, {"turn": turn.id, "status": turn.status, "lease_until": None, **texts}).rowcount:
         return False
-    _append(connection, [rest])
+    _append(connection, [(rest, packer)])
+    packer.save(connection, turn.conversation_id)
     preview = summary(turn.text or (turn.error.message if turn.error else ""))
     totals: dict[str, Any] = {"conversation": turn.conversation_id, "first_words": preview, "updated_at": timestamp()}
     if turn.status == "failed":
@@ -144,10 +165,10 @@ def leases(connection: Connection) -> list[tuple[str, str, float]]:
 def abandon(connection: Connection, turn_id: str, lease_until: float, error: Failure) -> Turn | None:
     """Ends a turn whose owner is gone, keeping all that was saved of it, unless its lease was renewed after all."""
     lapsed = select(turns).where(turns.c.id == turn_id, _RUNNING, turns.c.lease_until <= lease_until)
-    row = connection.execute(lapsed.with_for_update()).first()
+    row = connection.execute(lapsed.with_for_update(key_share=True)).first()
     if row is None:
         return None
-    turn = _turn(connection, row)
+    [turn] = _turns(connection, [row])
     ending: list[Event] = [
         *(StepSet(step_id=step.id, fields={"error": error.message}) for step in turn.steps if step.duration_ms is None),
         TurnEnded(status="failed", error=error),
@@ -158,74 +179,110 @@ def abandon(connection: Connection, turn_id: str, lease_until: float, error: Fai
     return turn
 
 
-def get(connection: Connection, scope: Scope, turn_id: str, *, brief: bool = False, to_change: bool = False) -> Turn:
+def get(
+    connection: Connection,
+    scope: Scope,
+    turn_id: str,
+    *,
+    brief: bool = False,
+    deferred: bool = False,
+    to_change: bool = False,
+) -> Turn:
+    """`deferred` leaves the steps' large content packed, for `core.turn.step_content` to write or load."""
     allowed = owned_by(scope) if to_change else readable_by(scope)
     row = connection.execute(_select(brief).join(conversations).where(turns.c.id == turn_id, allowed)).first()
     if row is None:
         raise NotFoundError("Turn not found. Its conversation may have been deleted, or belong to someone else.")
-    return _turn(connection, row, brief)
+    return _turns(connection, [row], brief, deferred)[0]
 
 
 def of_conversation(connection: Connection, conversation_id: str, *, brief: bool = False, start: int = 0) -> list[Turn]:
     """Oldest first, leaving out the first `start`. The caller has checked whose conversation it is."""
     query = _select(brief).where(turns.c.conversation_id == conversation_id, turns.c.number >= start)
-    return [_turn(connection, row, brief) for row in connection.execute(query.order_by(turns.c.number)).all()]
+    return _turns(connection, connection.execute(query.order_by(turns.c.number)).all(), brief)
 
 
-def events_after(
-    connection: Connection, turn_id: str, after: int, *, batch: bool = False
-) -> tuple[list[Numbered], bool]:
-    """The saved events, or the next `batch` of them, and whether more may come."""
-    running = connection.scalar(select(turns.c.status).filter_by(id=turn_id)) == "running"
-    query = select(turn_events).where(turn_events.c.turn_id == turn_id, turn_events.c.last_id > after)
+def ids(connection: Connection, conversation_id: str) -> Sequence[str]:
+    """Oldest first."""
+    query = select(turns.c.id).filter_by(conversation_id=conversation_id)
+    return connection.scalars(query.order_by(turns.c.number)).all()
+
+
+def events_after(connection: Connection, turn_id: str, after: int) -> tuple[list[Numbered], bool]:
+    """The next batch of saved events, and whether more may come."""
+    if (turn := connection.execute(_STATUS, {"turn": turn_id}).first()) is None:
+        return [], False
     found: list[Numbered] = []
     size = 0
-    for row in connection.execute(query.order_by(turn_events.c.last_id).limit(_BATCH_ROWS if batch else None)):
-        if batch and size >= BATCH_CHARS:
+    for events in _saved_events(connection, turn_id, Unpacker(connection, turn.conversation_id), after, _BATCH_ROWS):
+        found += (event for event in events if event[0] > after)
+        if (size := size + sum(len(text) for _, text in events)) >= BATCH_CHARS:
             break
-        size += len(row.events)
-        lines = row.events.split("\n")
-        found += enumerate(lines, row.last_id - len(lines) + 1)
-    return [event for event in found if event[0] > after], running or (batch and bool(found))
+    return found, turn.status == "running" or bool(found)
 
 
-def wire(connection: Connection, turn_id: str) -> list[Exchange]:
-    batches = connection.scalars(select(turn_wire.c.records).filter_by(turn_id=turn_id).order_by(turn_wire.c.position))
-    return fold_wire(ExchangeSet(*r) if len(r) == 2 else FrameAdded(*r) for batch in batches for r in batch)
+def _saved_events(
+    connection: Connection, turn_id: str, unpacker: Unpacker, after: int = 0, most_rows: int | None = None
+) -> Iterator[list[Numbered]]:
+    query = select(turn_events).where(turn_events.c.turn_id == turn_id, turn_events.c.last_id > after)
+    for row in connection.execute(query.order_by(turn_events.c.last_id).limit(most_rows)).all():
+        lines = unpacker.unpack(row.events).split("\n")
+        yield list(enumerate(lines, row.last_id - len(lines) + 1))
 
 
-def _row(turn: Turn, number: int) -> dict[str, Any]:
+def _row(turn: Turn, number: int, sealed: Mapping[str, Unsealed], packer: Packer) -> dict[str, Any]:
     fields = turn.model_dump(include={"id", "conversation_id", "status", "trace_id"})
-    return {**fields, "number": number, "brief": turn.brief().model_dump_json(), "stop_requested": False}
+    texts = {"brief": pack_brief(turn, packer), **_packed(sealed, packer)}
+    return {**fields, **texts, "number": number, "stop_requested": False}
+
+
+def _packed(sealed: Mapping[str, Unsealed], packer: Packer) -> dict[str, str]:
+    return {column: each.packed(packer) for column, each in sealed.items()}
 
 
 def _select(brief: bool) -> Select[*tuple[Any, ...]]:
-    return select(turns.c.id, turns.c.status, turns.c.brief, *(() if brief else (turns.c.steps,)))
+    return select(*turns.c["conversation_id", "status", "brief"], *(() if brief else (turns.c.steps,)))
 
 
-def _turn(connection: Connection, row: Row[*tuple[Any, ...]], brief: bool = False) -> Turn:
-    turn = Turn.model_validate_json(row.brief)
-    if row.status == "running":
-        events, _ = events_after(connection, row.id, 0)
-        turn = fold(turn, (_EVENT.validate_json(event) for _, event in events), events[-1][0] if events else 0)
-        return turn.brief() if brief else turn
-    return turn if brief else turn.model_copy(update={"steps": [Step.model_validate(step) for step in row.steps]})
+def _turns(
+    connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]], brief: bool = False, deferred: bool = False
+) -> list[Turn]:
+    """They are of one conversation."""
+    unpacker, found = Unpacker(connection, rows[0].conversation_id if rows else ""), []
+    for row, turn in zip(rows, unpack_briefs([row.brief for row in rows], unpacker), strict=True):
+        if row.status == "running":
+            turn = _so_far(connection, turn, unpacker)
+            turn = turn.brief() if brief else turn
+        elif not brief:
+            steps = unpack_steps(jsontext.loads(row.steps, depth=1000), unpacker)
+            turn = turn.model_copy(update={"steps": steps if deferred else loaded(steps)})
+        found.append(turn)
+    return found
 
 
-def _append(connection: Connection, batch: Sequence[Progress]) -> None:
-    for each in batch:
+def _so_far(connection: Connection, begun: Turn, unpacker: Unpacker) -> Turn:
+    folded, strings, last_id = Fold(begun), SharedStrings(), 0
+    for events in _saved_events(connection, begun.id, unpacker):
+        for _, text in events:
+            event = _EVENT.validate_json(text)
+            if isinstance(event, StepSet) and len(text) >= LARGE:
+                event = StepSet(step_id=event.step_id, fields=strings.share(event.fields))
+            folded.apply(event)
+        last_id = events[-1][0]
+    return folded.turn(last_id)
+
+
+def _append(connection: Connection, batch: Sequence[tuple[Progress, Packer]]) -> None:
+    events, frames = list[JsonObject](), list[JsonObject]()
+    for each, packer in batch:
         if each.is_retry:
             _forget_earlier_try(connection, each)
         if each.sealed:
-            connection.execute(update(turns).filter_by(id=each.turn_id).values(dict(each.sealed)))
-    events = [
-        {"turn_id": each.turn_id, "last_id": row[-1][0], "events": "\n".join(text for _, text in row)}
-        for each in batch
-        for row in _rows(each.events)
-    ]
-    frames = [
-        {"turn_id": each.turn_id, "position": each.wire_position, "records": each.wire} for each in batch if each.wire
-    ]
+            connection.execute(update(turns).filter_by(id=each.turn_id).values(_packed(each.sealed, packer)))
+        for row in _rows(each.events):
+            lines = packer.pack("\n".join(text for _, text in row))
+            events.append({"turn_id": each.turn_id, "last_id": row[-1][0], "events": lines})
+        frames += [{"turn_id": each.turn_id, **row} for row in wire.rows(each.wire, each.wire_position, packer)]
     for statement, rows in ((_ADD_EVENTS, events), (_ADD_FRAMES, frames)):
         if rows:
             connection.execute(statement, rows)

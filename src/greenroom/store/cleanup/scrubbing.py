@@ -24,7 +24,7 @@ _IDLE_S = 300
 _READERS_WAIT_MS = 100
 _TABLES_WITH_CONTENT = (
     *("conversations", "turns", "turn_events", "turn_wire", "turn_recordings", "traced_steps", "unassigned_calls"),
-    *("attachments", "attachment_bytes", "passages", "conversation_grams"),
+    *("pieces", "attachments", "attachment_bytes", "passages", "conversation_grams"),
     *("test_files", "test_runs", "test_results", "agents", "secrets"),
 )
 

@@ -40,6 +40,15 @@ conversations = Table(
     Index("ix_conversations_newest", "team_id", "user_id", "updated_at", "id", "index_entry"),
 )
 
+# The large values of a conversation's turns, in compressed pieces. `store.pieces` says how columns refer to them.
+pieces = Table(
+    "pieces",
+    metadata,
+    Column("conversation_id", ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
 turns = Table(
     "turns",
     metadata,
@@ -50,7 +59,7 @@ turns = Table(
     Column("trace_id", PlainText, nullable=False, index=True),
     # While the turn runs this is how it began, and its events tell the rest. Afterwards it is whole but for `steps`.
     Column("brief", PlainText, nullable=False),
-    Column("steps", JsonText),
+    Column("steps", PlainText),
     Column("owner", PlainText),
     Column("lease_until", Double),
     Column("stop_requested", Boolean, nullable=False),
@@ -83,7 +92,7 @@ turn_wire = Table(
     metadata,
     Column("turn_id", ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True, autoincrement=False),
-    Column("records", JsonText, nullable=False),
+    Column("records", PlainText, nullable=False),
 )
 
 turn_recordings = Table(
@@ -155,9 +164,20 @@ traced_steps = Table(
     Column("id", PlainText, primary_key=True),
     # Of a span: the trace that it came in, which need not be its turn's.
     Column("trace_id", PlainText, index=True),
+    # What it counts towards `trace_bytes`.
     Column("size", Integer, nullable=False),
     Column("brief", PlainText, nullable=False),
     Column("whole", PlainText, nullable=False),
+)
+
+# The traced steps that came after their turn had passed `trace_bytes`, and that still have their content.
+latest_steps = Table(
+    "latest_steps",
+    metadata,
+    Column("turn_id", ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
+    Column("step_id", PlainText, primary_key=True),
+    Column("position", Integer, nullable=False),
+    Column("size", Integer, nullable=False),
 )
 
 unassigned_calls = Table(

@@ -1,0 +1,1 @@
+"""Large values, kept as pieces that a conversation has once."""

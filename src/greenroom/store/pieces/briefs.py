@@ -1,0 +1,27 @@
+"""A brief turn as it is stored."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from greenroom.core.json import jsontext
+from greenroom.core.turn import Turn
+from greenroom.store.pieces.texts import Packer, Unpacker
+from greenroom.store.tables.chat import turns
+
+
+def pack_brief(turn: Turn, packer: Packer) -> str:
+    """Queries find a turn by the ids of its session and its files, so those are its label."""
+    ids = {"session": {"id": (turn.session or {}).get("id")}, "files": [file.id for file in turn.input.files]}
+    return packer.pack(turn.brief().model_dump_json(), label=jsontext.dumps(ids))
+
+
+def unpack_briefs(stored: Sequence[str], unpacker: Unpacker) -> list[Turn]:
+    unpacker.fetch(stored)
+    return [Turn.model_validate_json(unpacker.unpack(each)) for each in stored]
+
+
+def last_saved(connection: Connection, conversation_id: str) -> list[Turn]:
+    """A conversation's turns, of which one that runs is as it began."""
+    stored = connection.scalars(select(turns.c.brief).filter_by(conversation_id=conversation_id)).all()
+    return unpack_briefs(stored, Unpacker(connection, conversation_id))
