@@ -10,7 +10,7 @@ import pytest
 from greenroom.testing.run.saves import Saves
 from tests.support.processes import GREENROOM
 
-AGENT = "import os\n\ndef reply(message):\n    return f'{} from {{os.getpid()}}'\n"
+AGENT = "import os, heavy\n\ndef reply(message):\n    return f'{} from {{os.getpid()}}'\n"
 
 
 def expecting(word):
@@ -18,7 +18,7 @@ def expecting(word):
 
 
 @pytest.mark.slow
-def test_a_save_runs_what_failed_first_and_never_old_code(write, project):
+def test_a_save_runs_what_failed_first_and_never_old_code(write, project, library):
     write("bot.py", AGENT.format("old"))
     write("a.greenroom.yaml", expecting("from"))
     write("b.greenroom.yaml", expecting("newer"))
@@ -37,8 +37,10 @@ def test_a_save_runs_what_failed_first_and_never_old_code(write, project):
             assert next_run() == ([("b", "failed"), ("a", "passed"), ("c", "passed")], reply)
             write("bot.py", "def reply(:")
             assert {status for _, status in next_run()[0]} == {"error"}
+            spare = library.waiting()
             write("bot.py", AGENT.format("newer"))
-            assert {status for _, status in next_run()[0]} == {"passed"}
+            last, reply = next_run()
+            assert ({status for _, status in last}, reply) == ({"passed"}, f"newer from {spare}")
         finally:
             watching.send_signal(signal.SIGTERM)
     assert watching.returncode == 143

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 INSIDE = ROOT / "src/greenroom/processes/inside/python"
 EXAMPLES = ROOT / "examples/objects"
 FRAMEWORKS = sorted(path.parent.name for path in EXAMPLES.glob("*/agent.py"))
-LAST_KINDS = ("loaded", "done", "failed", "cancelled", "status")
+LAST_KINDS = ("loaded", "stale", "done", "failed", "cancelled", "status")
 NO_TELEMETRY = {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
     "LANGSMITH_TRACING": "false",

@@ -4,7 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack, closing, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, aclosing, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +15,7 @@ from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError, StorageError, TurnError
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.terminal import printable
+from greenroom.processes.spares import Spares
 from greenroom.project.variables import Variables
 from greenroom.testing.changes import changes
 from greenroom.testing.format.case import Case
@@ -140,7 +141,7 @@ async def _run_once(run: "_Run", workspace: Workspace, cases: list[Case]) -> Non
 async def _keep_running(
     new_run: Callable[[], "_Run"], paths: Sequence[Path], workspace: Workspace, saves: Saves
 ) -> None:
-    async with AsyncExitStack() as agents:
+    async with aclosing(Spares()) as spares, AsyncExitStack() as agents:
         environment = None
         while True:
             run = new_run()
@@ -149,7 +150,8 @@ async def _keep_running(
                     failed = last_run.failed_paths(workspace)
                     cases = sorted(run.read(find_files(paths), workspace), key=lambda case: case.path not in failed)
                     if environment is None:
-                        environment = await agents.enter_async_context(local_environment(workspace, mode=run.mode))
+                        opening = local_environment(workspace, mode=run.mode, spares=spares)
+                        environment = await agents.enter_async_context(opening)
                     await run.start(environment, cases)
             except (InputError, StorageError, TurnError) as error:
                 print(printable(str(error)), file=sys.stderr)

@@ -16,6 +16,7 @@ from greenroom.operations.live.bus import Bus
 from greenroom.processes.agent_process import OutputLine
 from greenroom.processes.command import Command
 from greenroom.processes.hosted_agent import HostedAgent
+from greenroom.processes.spares import Spares
 from greenroom.processes.started_agents import Started
 from greenroom.workspace.linked_agents import LinkedAgents
 from greenroom.workspace.workspace import Workspace
@@ -47,7 +48,8 @@ class AgentProcesses:
     def __init__(self, workspace: Workspace, bus: Bus, network: Callable[[], Network]) -> None:
         self._workspace = workspace
         self._bus = bus
-        self._linked = LinkedAgents(workspace, network, server_ledger=self._ledger_of, echo=_echo)
+        self.spares = Spares()
+        self._linked = LinkedAgents(workspace, network, server_ledger=self._ledger_of, echo=_echo, spares=self.spares)
         self.started = self._linked.started
         self._run_agent_id: str | None = None
 
@@ -90,9 +92,12 @@ class AgentProcesses:
     async def stop(self, scope: Scope, agent_id: str | None) -> None:
         started = self._required(scope, agent_id)
         started.stopped = True
+        if isinstance(started, HostedAgent):
+            started.forget_spare()
         await started.stop()
 
     async def close(self) -> None:
+        await self.spares.aclose()
         await self._linked.close()
 
     def ledger(self, team_id: str, agent_id: str | None, target: Target | None) -> "Ledger":

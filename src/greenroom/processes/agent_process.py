@@ -49,7 +49,7 @@ class AgentProcess:
         self.folder = folder
         self.longest_message = _LONGEST_LINE
         self._command = command if isinstance(command, str) else shlex.join(command)
-        self._secrets = secrets
+        self.secrets = secrets
         self._lines: deque[tuple[str, str]] = deque(maxlen=_KEPT_LINES)
         self._unread: deque[str] = deque(maxlen=_KEPT_LINES)
         self._stopping = False
@@ -86,16 +86,16 @@ class AgentProcess:
 
     @property
     def command(self) -> str:
-        return self._secrets.redactor().text(self._command)
+        return self.secrets.redactor().text(self._command)
 
     def output(self, lines: int) -> list[OutputLine]:
         """Masked on reading, since a key may be printed before the tap has seen it."""
-        redactor = self._secrets.redactor()
+        redactor = self.secrets.redactor()
         return [OutputLine(at=at, text=redactor.text(text)[:_SHOWN_CHARS]) for at, text in list(self._lines)[-lines:]]
 
     def new_output(self) -> list[str]:
         """The lines since the last time that this was asked."""
-        redactor = self._secrets.redactor()
+        redactor = self.secrets.redactor()
         return [redactor.text(self._unread.popleft())[:_SHOWN_CHARS] for _ in range(len(self._unread))]
 
     def last_output(self) -> str:
@@ -141,7 +141,7 @@ class AgentProcess:
         self._lines.append((timestamp(), text[: 2 * _SHOWN_CHARS]))
         self._unread.append(self._lines[-1][1])
         with suppress(OSError):  # a closed terminal must not block the agent on a full pipe
-            on_line(self._secrets.redactor().text(text))
+            on_line(self.secrets.redactor().text(text))
 
     def _read_messages(self, on_message: Callable[[bytes], None]) -> None:
         """A message that is too long comes without its line end."""

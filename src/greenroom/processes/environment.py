@@ -41,13 +41,17 @@ class Link:
     #: The processes whose code inside has reported in.
     reported: set[int] = field(default_factory=set)
 
+    @property
+    def inside_url(self) -> str:
+        return f"{self.url}/inside"
+
 
 def inside_environment(link: Link, defaults: Mapping[str, str]) -> dict[str, str]:
     variables = {**defaults, **child_environment()}
     # Node reads a backslash in quotes as an escape.
     preload = f'--require "{(INSIDE / "node" / "preload.cjs").as_posix()}"'
     variables |= {
-        "GREENROOM_LINK": f"{link.url}/inside",
+        "GREENROOM_LINK": link.inside_url,
         "PYTHONPATH": os.pathsep.join(filter(None, (str(INSIDE / "python"), variables.get("PYTHONPATH")))),
         "NODE_OPTIONS": " ".join(filter(None, (preload, variables.get("NODE_OPTIONS")))),
     }

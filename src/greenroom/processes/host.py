@@ -3,10 +3,11 @@
 import asyncio
 import os
 import sys
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import CancelledError
 from contextlib import aclosing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -18,7 +19,7 @@ from greenroom.processes.agent_process import AgentProcess, describe_exit
 from greenroom.processes.environment import INSIDE, Link, inside_environment
 from greenroom.project.dotenv_files import unambiguous_variables
 
-_ENDINGS = ("loaded", "done", "failed", "cancelled", "status", "exit")
+_ENDINGS = ("loaded", "stale", "done", "failed", "cancelled", "status", "exit")
 _ANSWER_S = 1.2
 
 
@@ -38,10 +39,34 @@ def find_interpreter(folder: Path) -> str:
     return str(next((program for program in programs if program.is_file()), sys.executable))
 
 
+class Launch(NamedTuple):
+    """All that a process is started with, but for the address of its link."""
+
+    folder: str
+    command: tuple[str, ...]
+    variables: dict[str, str]
+
+    @classmethod
+    def of(cls, target: Target, options: HostOptions, link: Link) -> "Launch":
+        folder = target.folder or "."
+        interpreter = options.interpreter or find_interpreter(Path(folder))
+        script, names = str(INSIDE / "python" / "greenroom_host.py"), (target.agent.python, options.context)
+        variables = {**inside_environment(link, unambiguous_variables(Path(folder))), "PYTHONIOENCODING": "utf-8"}
+        del variables["GREENROOM_LINK"]
+        return cls(folder, (interpreter, "-u", script, *filter(None, names)), variables)
+
+    @property
+    def agent(self) -> tuple[str, ...]:
+        """Which agent it is, whatever the interpreter and the variables."""
+        return self.folder, *self.command[1:]
+
+
 class Host:
     def __init__(self, target: Target, options: HostOptions, link: Link) -> None:
-        self.name, folder = target.agent.python or "", target.folder or "."
-        self.interpreter = options.interpreter or find_interpreter(Path(folder))
+        self.launch = launch = Launch.of(target, options, link)
+        self.name, self.interpreter = target.agent.python or "", launch.command[0]
+        #: Is given the libraries' modules that a turn was the first to import.
+        self.on_imported: Callable[[list[str]], None] = lambda _: None
         #: How many turns it is serving.
         self.turns = 0
         #: It takes no more turns, and is stopped when its last one has ended.
@@ -49,21 +74,23 @@ class Host:
         self._limits = target.agent.limits
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[str, asyncio.Queue[JsonObject]] = {}
-        command = [
-            self.interpreter,
-            "-u",
-            str(INSIDE / "python" / "greenroom_host.py"),
-            self.name,
-            *filter(None, [options.context]),
-        ]
-        environment = {**inside_environment(link, unambiguous_variables(Path(folder))), "PYTHONIOENCODING": "utf-8"}
+        environment = {**launch.variables, "GREENROOM_LINK": link.inside_url}
         try:
             self.process = AgentProcess(
-                command, environment, folder, link.secrets, on_message=self._receive, on_exit=self._exited
+                launch.command, environment, launch.folder, link.secrets, on_message=self._receive, on_exit=self._exited
             )
         except InputError:
             raise TurnError("config", f"{self.interpreter} cannot be run. Correct options.interpreter.") from None
         self.process.longest_message = self._limits.frame_bytes
+
+    def assign(self, target: Target, link: Link) -> None:
+        """A spare may have been started for an earlier test run, or under other limits."""
+        self._limits, self.process.secrets = target.agent.limits, link.secrets
+        self.process.longest_message = self._limits.frame_bytes
+
+    def tell(self, request: JsonObject) -> None:
+        """For a request whose answer is not needed."""
+        self.process.send(jsontext.dumps({"id": short_id(), **request}).encode())
 
     async def ask(self, request: JsonObject) -> AsyncGenerator[JsonObject]:
         """The messages about a request, up to the one that ends it. That is `exit` if the process has died."""
@@ -80,6 +107,8 @@ class Host:
                 yield message
             if message["kind"] != "status":
                 await asyncio.to_thread(self.process.read_all_output)
+            if imported := message.get("imported"):
+                self.on_imported(imported)
             yield message
         finally:
             del self._waiting[request["id"]]

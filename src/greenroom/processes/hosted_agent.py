@@ -1,16 +1,19 @@
 """The processes that hold one callable or agent object. They are kept until the project's files are edited."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, nullcontext
+from functools import partial
 
 from greenroom.core.agent import Target
 from greenroom.core.errors import TurnError
 from greenroom.core.values import JsonObject, short_id
 from greenroom.processes.edits import EditWatch
 from greenroom.processes.environment import Link
-from greenroom.processes.host import Host, HostOptions
+from greenroom.processes.host import Host, HostOptions, Launch
+from greenroom.processes.spares import Spares
 
 #: Up to this many turns at once have a process each, so that one that crashes takes no other with it.
 _MOST_SHARED_HOSTS = 4
@@ -27,7 +30,7 @@ class LoadError(TurnError):
 
 
 class HostedAgent:
-    def __init__(self, name: str, options: HostOptions, link: Link) -> None:
+    def __init__(self, name: str, options: HostOptions, link: Link, spares: Spares | None = None) -> None:
         self.name = name
         #: By the user, until the next turn.
         self.stopped = False
@@ -42,6 +45,8 @@ class HostedAgent:
         #: What the project printed while it was imported, until a turn takes it.
         self.printed: list[str] = []
         self._options = options
+        self._spares = spares
+        self._launch: Launch | None = None
         self._hosts: list[Host] = []
         self._edits: EditWatch | None = None
         self._loading = asyncio.Lock()
@@ -57,7 +62,12 @@ class HostedAgent:
 
     async def restart(self) -> None:
         self.stopped = False
+        self.forget_spare()
         await self.stop()
+
+    def forget_spare(self) -> None:
+        if self._spares and self._launch:
+            self._spares.forget(self._launch)
 
     async def load(self, target: Target, *, may_repeat_failure: bool = False) -> None:
         """Imports the agent, unless the code that is loaded is still the project's. Raises LoadError."""
@@ -70,7 +80,8 @@ class HostedAgent:
                 raise LoadError(failure, failure.log)
             if self.loaded is None:
                 self._edits = await asyncio.to_thread(EditWatch, target.folder or ".", with_code=False)
-                self.loaded, self.failure = await self._import(target), None
+                with self._spares.held() if self._spares else nullcontext():
+                    self.loaded, self.failure = await self._import(target), None
 
     @asynccontextmanager
     async def host(self, target: Target) -> AsyncIterator[Host]:
@@ -105,7 +116,26 @@ class HostedAgent:
         await self.unload()
 
     async def _import(self, target: Target) -> JsonObject:
-        seconds, request, self.printed = target.agent.limits.idle_timeout_s, {"kind": "load", "id": short_id()}, []
+        if (spares := self._spares) is None:
+            return await self._import_with(target, {})
+        launch = self._launch = Launch.of(target, self._options, self.link)
+        loaded = None
+        if spare := spares.take(launch):
+            spare.assign(target, self.link)
+            self._hosts.insert(0, spare)
+            loaded = await self._import_with(target, {"link": self.link.inside_url})
+            spares.note_outcome(launch, loaded.get("step"))
+        if loaded is None or loaded["kind"] != "loaded":
+            if loaded:
+                logging.getLogger("greenroom").debug("%s starts cold: %s.", self.name, loaded.get("reason", "exit"))
+            loaded = await self._import_with(target, {"note_imports": True})
+        spares.note_load(launch, loaded.pop("imports"), partial(Host, target, self._options, self.link))
+        return loaded
+
+    async def _import_with(self, target: Target, fields: JsonObject) -> JsonObject:
+        """The `loaded` message, or the last one of a spare that is of no use. Raises LoadError."""
+        seconds, self.printed = target.agent.limits.idle_timeout_s, []
+        request = {"kind": "load", "id": short_id(), **fields}
         async with self.host(target) as host:
             host.retired = True  # unless it loads
             try:
@@ -117,9 +147,13 @@ class HostedAgent:
                 error, trace = TurnError("timeout", text), await host.abandon(request["id"])
                 host.retired = True
             else:
+                if "link" in fields and message["kind"] in ("stale", "exit"):
+                    return message
                 await self.note_sources([*message.get("sources", ()), *filter(None, [message.get("file")])])
                 if message["kind"] == "loaded":
                     host.retired = False
+                    if self._spares:
+                        host.on_imported = partial(self._spares.note_turn, host.launch)
                     return message
                 error, trace = host.failure(message), message.get("traceback")
             self.failure = LoadError(error, "\n".join([*self.printed, *host.process.new_output(), trace or ""]).strip())

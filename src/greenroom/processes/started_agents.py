@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from urllib.parse import urlsplit
 
 from greenroom.core import addresses
@@ -13,6 +13,7 @@ from greenroom.processes.command import Command, listens
 from greenroom.processes.environment import Link
 from greenroom.processes.host import HostOptions
 from greenroom.processes.hosted_agent import HostedAgent
+from greenroom.processes.spares import Spares
 
 Started = HostedAgent | Command
 
@@ -24,11 +25,13 @@ class StartedAgents:
         *,
         reloads: bool = True,
         echo: Callable[[str], None] | None = None,
+        spares: Spares | None = None,
     ) -> None:
         """`reloads` has an edit restart a command. `echo` is given what commands print."""
         self._open_link = open_link
         self._reloads = reloads
         self._echo = echo
+        self._spares = spares
         #: By agent id, each with the settings that it was started from. `greenroom run` may not know the id.
         self._started: dict[str | None, tuple[object, Started]] = {}
         self._choosing = asyncio.Lock()
@@ -73,15 +76,16 @@ class StartedAgents:
     @asynccontextmanager
     async def serving(self, target: Target) -> AsyncIterator[Started | None]:
         """Has the agent ready for one turn. Raises TurnError."""
-        if started := await self.find(target):
-            started.stopped = False
-        if isinstance(started, Command):
-            async with started.serving(target.agent, reloads=self._reloads):
-                yield started
-            return
-        if started:
-            await started.load(target)
-        yield started
+        with self._spares.held() if self._spares else nullcontext():
+            if started := await self.find(target):
+                started.stopped = False
+            if isinstance(started, Command):
+                async with started.serving(target.agent, reloads=self._reloads):
+                    yield started
+                return
+            if started:
+                await started.load(target)
+            yield started
 
     async def close(self) -> None:
         await asyncio.gather(*(started.stop() for started in self.all().values()))
@@ -93,7 +97,7 @@ class StartedAgents:
                 options = validated(HostOptions, agent.options, f"{target.name}.options")
             except InputError as error:
                 raise TurnError("config", str(error)) from None
-            return HostedAgent(agent.python, options, await self._open_link(target))
+            return HostedAgent(agent.python, options, await self._open_link(target), self._spares)
         if not agent.command or None in self._started or (agent.url and await listens(agent.url)):
             return None
         return Command(agent.command, folder, await self._open_link(target), agent.tap, self._echo)

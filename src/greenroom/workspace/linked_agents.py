@@ -18,6 +18,7 @@ from greenroom.core.values import JsonObject
 from greenroom.net.network import Network
 from greenroom.processes.command import Command
 from greenroom.processes.environment import Link
+from greenroom.processes.spares import Spares
 from greenroom.processes.started_agents import StartedAgents
 from greenroom.project.variables import Variables
 from greenroom.workspace.servers import RunningServer, announced
@@ -41,9 +42,10 @@ class LinkedAgents:
         server_ledger: "Callable[[Target | None], Ledger] | None" = None,
         echo: Callable[[str], None] | None = None,
         replays: bool = False,
+        spares: Spares | None = None,
     ) -> None:
         """A server's agents report to its own ledger, follow edits, and are made known to tests elsewhere."""
-        self.started = StartedAgents(self._open_link, reloads=server_ledger is not None, echo=echo)
+        self.started = StartedAgents(self._open_link, reloads=server_ledger is not None, echo=echo, spares=spares)
         self._workspace = workspace
         self._network = network
         self._server_ledger = server_ledger

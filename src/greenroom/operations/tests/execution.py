@@ -132,6 +132,7 @@ class RunExecutor(OperationGroup):
                 mode=mode,
                 directory=self.directory,
                 commands_in_use=self._commands_in_use,
+                spares=self.networks.processes.spares,
             ) as environment,
         ):
             await side_by_side(positions, run, work["jobs"])

@@ -23,6 +23,7 @@ from greenroom.engine.services import Services
 from greenroom.net.network import Network
 from greenroom.net.transport import Transport
 from greenroom.processes.hosted_agent import LoadError
+from greenroom.processes.spares import Spares
 from greenroom.project.variables import Variables
 from greenroom.testing.format.case import Case, CaseSettings
 from greenroom.testing.format.steps import ExpectJudge, SimulateUser
@@ -55,12 +56,15 @@ async def local_environment(
     *,
     mode: Mode = "live",
     commands_in_use: AbstractAsyncContextManager[object] | None = None,
+    spares: Spares | None = None,
 ) -> AsyncIterator["RunEnvironment"]:
     """For tests that no server runs."""
     workspace.config.strict()
     async with (
         local_services(workspace) as services,
-        RunEnvironment(workspace, LOCAL, lambda _: services, mode=mode, commands_in_use=commands_in_use) as environment,
+        RunEnvironment(
+            workspace, LOCAL, lambda _: services, mode=mode, commands_in_use=commands_in_use, spares=spares
+        ) as environment,
     ):
         yield environment
 
@@ -77,6 +81,7 @@ class RunEnvironment:
         mode: Mode = "live",
         directory: "Directory | None" = None,
         commands_in_use: AbstractAsyncContextManager[object] | None = None,
+        spares: Spares | None = None,
     ) -> None:
         """A server gives its own `directory`, and its tests then read no file outside the project.
 
@@ -85,7 +90,9 @@ class RunEnvironment:
         """
         self.workspace = workspace
         self._services = services
-        self._linked = LinkedAgents(workspace, lambda: services(Target("", Agent())).network, replays=mode == "replay")
+        self._linked = LinkedAgents(
+            workspace, lambda: services(Target("", Agent())).network, replays=mode == "replay", spares=spares
+        )
         self.mode: Mode = mode
         self._scope = scope
         self._directory = directory

@@ -27,6 +27,17 @@ _TIMEOUT_S = 10
 listeners: list[Callable[[str, dict[str, Any]], None]] = []
 
 
+def connect_to(url: str) -> None:
+    """A spare process may be taken by a later test run than the one that started it."""
+    global _URL
+    _URL = os.environ["GREENROOM_LINK"] = url
+    say_hello()
+
+
+def tap_address() -> str:
+    return _URL.removesuffix("inside")
+
+
 def new_id() -> str:
     return os.urandom(8).hex()
 

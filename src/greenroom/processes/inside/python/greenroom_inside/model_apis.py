@@ -8,13 +8,12 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from . import turns
+from . import link, turns
 
 with open(os.path.join(os.path.dirname(__file__), "..", "..", "model_apis.json"), "rb") as _file:
     _TABLE = json.load(_file)
 
 _TAP = "/tap/grt_"
-_OWN_TAP = os.environ.get("GREENROOM_LINK", "").removesuffix("inside")
 
 
 def tap_traceparent(url: str, headers: dict[str, str]) -> str | None:
@@ -24,8 +23,9 @@ def tap_traceparent(url: str, headers: dict[str, str]) -> str | None:
 
 def _is_left_to_tap(url: str) -> bool:
     """Model calls to this process's own tap are reported from here, where a reply can be held."""
-    is_own = _TAP in _OWN_TAP and url.startswith(_OWN_TAP)
-    return bool(re.match(_TABLE["not_for_a_provider"], url[len(_OWN_TAP) :])) if is_own else _TAP in url
+    own_tap = link.tap_address()
+    is_own = _TAP in own_tap and url.startswith(own_tap)
+    return bool(re.match(_TABLE["not_for_a_provider"], url[len(own_tap) :])) if is_own else _TAP in url
 
 
 def may_be_model_call(method: str, url: str, headers: dict[str, str]) -> bool:

@@ -10,7 +10,10 @@ then a JSON object with a `kind` and the `id` of its request. A line without tha
 
 Requests
 
-    load      Imports the target and runs no turn. Ends with `loaded` or `failed`.
+    load      Imports the target and runs no turn. Ends with `loaded`, `failed` or `stale`. With note_imports, the
+              process notes what a spare could import ahead. A spare needs link, its GREENROOM_LINK from then on.
+    preload   As the first request, it makes the process a spare, whose next is `load`. steps: the `imports` of an
+              earlier `loaded`. Ends with `preloaded`. `hold` and `go_on`, which have no answer, pause and resume it.
     turn      Loads the target if need be. Ends with `done`, `failed` or `cancelled`. All fields may be left out:
               text; json (the parsed text, if it was sent as JSON); files [{name, media_type, data in base64}];
               answers [{call_id, approved, text, result, error}]; history (the parent turn's); messages (earlier
@@ -24,7 +27,10 @@ Messages that end a request
     loaded    framework (a name in frameworks.PACKAGES, or null for a callable); name; tools [{name, description,
               parameters}]; concurrent; sources (the project's files in use: replace the process when one changes).
               If `concurrent`, turns run side by side. Otherwise they wait in line.
-    done      sources, concurrent
+              imports, if noted: [{modules, setting}], of which the last has after_load, and room for turns' modules.
+    stale     The spare would not give what a cold start does, and has ended. reason; step (the one at fault, or null
+              if a file has changed).
+    done      sources, concurrent; imported (modules for that last step)
     failed    cause; message; file and line (the innermost place in the project, or null); traceback (or null);
               name (the package, variable or type that is missing, or null); sources. The causes:
                   missing_package, missing_key, missing_context

@@ -20,8 +20,10 @@ from typing import Any, NoReturn
 from .. import frameworks, link, tools, turns
 from . import callables, scripts, sources, stacks
 from .failures import Failure, explain
+from .library_imports import LibraryImports
 from .pipes import Exchange, Pipes, current_exchange
 from .reply import Reply
+from .spare import Spare
 from .target import Target
 from .turn import Answer, File, Turn
 
@@ -40,6 +42,8 @@ class Server:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._running: Exchange | None = None
         self._background_threads: set[int] = set()
+        self._imports: LibraryImports | None = None
+        self._spare: Spare | None = None
         # One loop for all turns: clients that the module keeps are bound to it.
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(ThreadPoolExecutor(_TOOL_THREADS))
@@ -50,10 +54,10 @@ class Server:
         sys.path[:] = [os.getcwd(), *(entry for entry in sys.path if entry != os.getcwd()), os.path.abspath("src")]
         sources.bypass_bytecode()
         threading.Thread(target=self._read, daemon=True).start()
+        # Code at the top of a module may ask for the loop, and get_event_loop() must then give the turns' loop.
+        asyncio.set_event_loop(self._loop)
         while not (self._target and self._target.framework):
-            self._running = self._waiting.get()
-            contextvars.copy_context().run(self._run_alone, self._running)
-            self._running = None
+            contextvars.copy_context().run(self._run_next)
         self._background_threads = stacks.busy_threads()
         self._loop.call_soon(self._start_waiting)
         while True:
@@ -64,11 +68,18 @@ class Server:
     def _read(self) -> None:
         for line in self._pipes.requests:
             exchange = Exchange(json.loads(line), self._pipes)
-            if exchange.request["kind"] == "status":
+            kind = exchange.request["kind"]
+            if self._spare and kind in ("hold", "go_on", "load"):
+                self._spare.hear(kind)
+            if kind == "status":
                 exchange.end("status", **self._status())
-            elif exchange.request["kind"] == "cancel":
+            elif kind == "cancel":
                 self._cancel(exchange.id)
-            else:
+            elif kind == "preload":
+                self._imports = LibraryImports()
+                self._spare = Spare(self._imports, self._end_stale)
+                self._waiting.put(exchange)
+            elif kind in ("load", "turn"):
                 self._open[exchange.id] = exchange
                 self._waiting.put(exchange)
                 self._loop.call_soon_threadsafe(self._start_waiting)
@@ -77,7 +88,23 @@ class Server:
     def _end(self, exchange: Exchange, kind: str, **fields: Any) -> None:
         if self._open.pop(exchange.id, None):
             concurrent = bool(self._target and self._target.framework)
-            exchange.end(kind, **fields, concurrent=concurrent, sources=sources.in_use())
+            imported = self._imports.take_later() if self._imports else []
+            exchange.end(kind, **fields, concurrent=concurrent, sources=sources.in_use(), imported=imported)
+
+    def _end_stale(self, step: int | None, reason: str) -> NoReturn:
+        assert self._running
+        self._running.end("stale", step=step, reason=reason)
+        os._exit(0)
+
+    def _run_next(self) -> None:
+        exchange = self._waiting.get()
+        if self._spare and exchange.request["kind"] == "preload":
+            self._spare.preload(exchange.request["steps"])
+            exchange.end("preloaded")
+            exchange = self._waiting.get()
+        self._running = exchange
+        self._run_alone(exchange)
+        self._running = None
 
     def _run_alone(self, exchange: Exchange) -> None:
         """Loads the target, and answers for a callable. An agent's request goes on in the loop."""
@@ -99,6 +126,9 @@ class Server:
                     result = callables.call(target.value, exchange, self._loop)
                     if not (target.may_make_agent() and target.adopt(result, self._loop)):
                         callables.send_result(result, exchange, self._loop)
+            if spare := self._spare:
+                spare.end_load()
+                self._spare = None
             if target.framework:
                 self._start(exchange)
             elif is_turn:
@@ -115,13 +145,18 @@ class Server:
             self._end(exchange, "failed", **explain(failure, "import_error"))
             os._exit(1)
 
-        # Code at the top of a module may ask for the loop, and get_event_loop() must then give the turns' loop.
-        asyncio.set_event_loop(self._loop)
+        if self._spare:
+            link.connect_to(exchange.request["link"])
+            self._spare.begin_load()
+        elif exchange.request.get("note_imports"):
+            self._imports = LibraryImports()
         with scripts.refused(give_up):
             return Target(*self._names)
 
     def _end_load(self, exchange: Exchange, target: Target) -> None:
         described = {key: target.description[key] for key in ("name", "tools")}
+        if self._imports:
+            described["imports"] = self._imports.end_load()
         self._end(exchange, "loaded", framework=target.framework, **described)
 
     def _start_waiting(self) -> None:

@@ -9,22 +9,26 @@ from typing import Any
 
 INSIDE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 _LIBRARIES = (INSIDE, os.path.dirname(os.__file__) + os.sep, os.path.join(sys.base_prefix, "DLLs", ""), "<")
+_SITE, _DIST = (f"{os.sep}{kind}-packages{os.sep}" for kind in ("site", "dist"))
 
 # Files that the project depends on, though they are not imported or failed to import.
 _also_read: set[str] = set()
 
 
+def is_installed(path: str) -> bool:
+    return _SITE in path or _DIST in path
+
+
 def is_own(path: str) -> bool:
-    installed = any(f"{os.sep}{kind}-packages{os.sep}" in path for kind in ("site", "dist"))
-    return not installed and not path.startswith(_LIBRARIES)
+    return not is_installed(path) and not path.startswith(_LIBRARIES)
 
 
 def own_modules() -> list[Any]:
-    return [module for module in list(sys.modules.values()) if is_own(_file_of(module) or "<none>")]
+    return [module for module in list(sys.modules.values()) if is_own(file_of(module) or "<none>")]
 
 
 def in_use() -> list[str]:
-    return sorted({*map(_file_of, own_modules()), *_also_read})
+    return sorted({*map(file_of, own_modules()), *_also_read})
 
 
 def add(path: str) -> None:
@@ -46,7 +50,7 @@ def bypass_bytecode() -> None:
     loader.get_code = get_code
 
 
-def _file_of(module: Any) -> str:
+def file_of(module: Any) -> str:
     # An ordinary look-up would make a lazy module import itself.
     try:
         path = object.__getattribute__(module, "__dict__").get("__file__")
