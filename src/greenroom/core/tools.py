@@ -32,7 +32,7 @@ class McpServer(Setting):
     args: list[str] = Field(default_factory=list)
     env: dict[str, str] = Field(default_factory=dict)
     approve: bool = Field(default=False, description="Ask before each call.")
-    timeout_s: float = Field(default=120, gt=0, description="Waiting for the server to start, or for one call.")
+    timeout_s: float = Field(default=600, gt=0, description="For one call. If set, also for the server's start.")
 
     @model_validator(mode="after")
     def _has_one_way_in(self) -> Self:
