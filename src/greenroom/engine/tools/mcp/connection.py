@@ -33,6 +33,7 @@ from greenroom.engine.tools.mcp.transports import (
     stdio_transport,
 )
 
+_START_S = 120
 _MOST_PAGES = 50
 _STDERR_BYTES = 600
 
@@ -69,7 +70,7 @@ class Connection:
 
     async def call(self, tool: str, arguments: JsonObject) -> Outcome:
         """Raises ToolServerError. A call is sent once: it may have had effects."""
-        async with self._client(f"tools/call {tool}") as client:
+        async with self._client(f"tools/call {tool}", self.server.timeout_s) as client:
             return outcome_of(await client.call_tool(tool, arguments))
 
     async def close(self) -> None:
@@ -78,7 +79,8 @@ class Connection:
 
     async def _list(self) -> list[ToolDefinition]:
         tools, cursor = [], None
-        async with self._client("tools/list") as client:
+        seconds = self.server.timeout_s if "timeout_s" in self.server.model_fields_set else _START_S
+        async with self._client("tools/list", seconds) as client:
             for _ in range(_MOST_PAGES if client.server_capabilities.tools else 0):
                 page = await client.list_tools(cursor=cursor)
                 tools += page.tools
@@ -91,17 +93,17 @@ class Connection:
         return self.tools
 
     @asynccontextmanager
-    async def _client(self, request: str) -> AsyncIterator[Client]:
+    async def _client(self, request: str, seconds: float) -> AsyncIterator[Client]:
         if self.server.command and self._folder is None:
             raise ToolServerError(f'The MCP server "{self.name}" is a program, and a team server starts none.')
         link = self._link = self._link or _Link(self)
         try:
-            async with asyncio.timeout(self.server.timeout_s):
+            async with asyncio.timeout(seconds):
                 yield await asyncio.shield(link.ready)
         except Exception as wrapped:
             error = _innermost(wrapped)
             is_lost = isinstance(error, ConnectionClosedError | SessionNotFoundError) or not link.is_up
-            failure = await self._failure(error, link, request)
+            failure = await self._failure(error, link, request, seconds)
             if is_lost and self._link is link:
                 self._hang_up()
             raise failure from wrapped
@@ -148,7 +150,7 @@ class Connection:
         if status in (401, 403):
             self._refused_token = token
 
-    async def _failure(self, error: BaseException, link: "_Link", request: str) -> ToolServerError:
+    async def _failure(self, error: BaseException, link: "_Link", request: str, seconds: float) -> ToolServerError:
         server, who = self.server, f'The MCP server "{self.name}"'
         if isinstance(error, AuthorizationRequiredError) and self._authorizer:
             if error.challenge:
@@ -158,7 +160,7 @@ class Connection:
             return ToolServerError(f"{who} could not be authorized. {oauth.explain(error)}")
         if isinstance(error, TimeoutError):
             setting = f"mcp.{self.name}.timeout_s"
-            return ToolServerError(f"{who} did not answer in {server.timeout_s:g} s. To wait longer, raise {setting}.")
+            return ToolServerError(f"{who} did not answer in {seconds:g} s. To wait longer, raise {setting}.")
         if cause := network_cause(error):
             return ToolServerError(f"{who} failed. {cause.about('server')}")
         if isinstance(error, OSError) and server.command:
