@@ -25,7 +25,8 @@ def test_a_laptops_data_is_copied_to_a_team(start_server, cli, project, fake_age
     file = laptop.call(
         "POST", f"/conversations/{chat}/attachments?wait=true", files={"file": ("notes.txt", b"umbrella")}
     )
-    turn = laptop.say(chat, f"How is it? {prose(20_000)}{' stored-token' * 300}")
+    turn = laptop.say(chat, f"How is it? {prose(20_000)}")
+    laptop.say(chat, " stored-token" * 300)
     run = laptop.post("/test-runs?wait=true", {})
     env = {**postgres_env(postgres_url), "GREENROOM_ALLOW_HOSTS": "127.0.0.1"}
     token = cli("user", "add", "me", "--team", "acme", env=env).stdout.splitlines()[-1]
