@@ -49,9 +49,13 @@ RULES = {
     # The team
     "GET /me": Rule("viewer"),
     "PUT /me/team": Rule("viewer", "team", body(team_id="{team_id}")),
+    "GET /me/teams": Rule("viewer"),
+    "POST /me/single-sign-on": Rule("viewer", status=422),
     "GET /team/members": Rule("viewer"),
     "POST /team/members": Rule("admin", request=body(name="newcomer")),
     "PATCH /team/members/{user_id}": Rule("admin", "team", body(role="viewer")),
+    "POST /team/members/{user_id}/recovery": Rule("admin", "team"),
+    "GET /team/recoveries": Rule("viewer"),
     "GET /team/tokens": Rule("viewer"),
     "POST /team/tokens": Rule("viewer", request=body(name="another")),
     "GET /team/secrets": Rule("admin"),

@@ -1,10 +1,12 @@
+from contextlib import closing
+
 import httpx
 import pytest
 from websockets.exceptions import ConnectionClosedError
 
 from tests.support.fake_agent import HANG, says
 from tests.support.processes import TOKEN
-from tests.support.teams import live_socket, signed_in
+from tests.support.teams import Office, live_socket, signed_in
 
 
 def test_a_running_laptop_becomes_a_team_server_with_the_first_user(start_server, cli, any_database):
@@ -71,6 +73,43 @@ def test_members_roles_and_tokens(team_server, tmp_path):
     assert admin.api.patch(last_admin, json={"role": "member"}).status_code == 409
 
 
+def test_an_admin_restores_access_but_never_unnoticed(any_database, start_server):
+    with closing(Office(any_database)) as office:
+        tokens = [office.token("admin", role="admin"), office.token("ada"), office.token("ada", "globex")]
+    server = start_server(env=any_database)
+    admin, lost, at_globex = (signed_in(server, token) for token in tokens)
+    private, member = lost.conversation(), f"/team/members/{lost.get('/me')['id']}"
+
+    def browser_with(token):
+        browser = signed_in(server, None)
+        return browser, browser.api.post("/sign-in", json={"token": token})
+
+    def records(caller):
+        return [(each["user"], each["admin"]) for each in caller.get("/team/recoveries")["items"]]
+
+    superseded, first = (admin.post(f"{member}/recovery", {})["token"] for _ in range(2))
+    assert (browser_with(superseded)[1].status_code, records(lost)) == (401, [])
+    assert signed_in(server, first).api.get(f"/conversations/{private}").status_code == 403
+
+    # The admin uses it, and keeps a token and a session.
+    snoop, _ = browser_with(first)
+    kept = signed_in(server, snoop.post("/team/tokens", {"name": "Kept"})["token"])
+    assert [team["name"] for team in snoop.get("/me")["teams"]] == ["acme"]
+    assert "an invitation from admin was used to sign in as you" in browser_with(lost.token)[1].text
+    record = f"/team/tokens/{admin.get('/team/recoveries')['items'][0]['id']}"
+    assert [caller.api.delete(record).status_code for caller in (snoop, admin)] == [404, 404]
+
+    second = admin.post(f"{member}/recovery", {})["token"]
+    ada = signed_in(server, signed_in(server, second).post("/team/tokens", {"name": "Mine"})["token"])
+    assert ada.get(f"/conversations/{private}")["mine"]
+    assert [caller.api.get("/me").status_code for caller in (snoop, kept, lost, at_globex)] == [401, 401, 401, 200]
+    assert [browser_with(used)[1].status_code for used in (first, second)] == [401, 401]
+    assert (records(ada), records(at_globex)) == ([("ada", "admin")] * 2, [])
+
+    admin.call("DELETE", member)
+    assert records(admin) == [("ada", "admin")] * 2
+
+
 def test_an_event_stream_ends_with_the_token_the_membership_or_the_share(team_server, office, fake_agent):
     chat = team_server.conversation(team_server.add_agent(url=fake_agent(says("Half", HANG)).url, protocol="openai"))
     team_server.call("PATCH", f"/conversations/{chat}", {"shared": True})
@@ -109,6 +148,10 @@ def test_a_session_opens_only_the_teams_whose_tokens_it_was_given(team_server, o
 
         browser.post("/sign-in", json={"token": globex})
         assert teams() == ["globex", "acme"]
+        own, others = signed_in(team_server, acme).conversation(), team_server.conversation()
+        found = [browser.get("/me/teams", params={"conversation_id": each}).json()["items"] for each in (own, others)]
+        assert [[team["name"] for team in each] for each in found] == [["acme"], []]
+        assert signed_in(team_server, globex).get("/me/teams", conversation_id=own)["items"] == []
         browser.put("/me/team", json={"team_id": browser.get("/me").json()["teams"][1]["id"]})
         assert teams() == ["acme", "globex"]
 

@@ -109,6 +109,31 @@ def test_an_admin_manages_the_team(team_server, office, open_page, fake_agent):
     assert [signed_in(team_server, each).api.get("/me").status_code for each in (token, own_token)] == [401, 200]
     send(newcomer, "Hello")
     expect(newcomer.locator("article[data-status=completed]")).to_be_visible()
+    expect(page.get_by_text("4 credits", exact=True)).to_be_visible()
+
+    button(page, "Restore access of new@acme.test").click()
+    button(dialog, "Make the invitation").click()
+    token = dialog.get_by_text(re.compile("^gr_")).inner_text()
+    button(page, "Done").click()
+    newcomer.goto(f"{newcomer.url}&token={token}")
+    expect(newcomer.get_by_text("An invitation from admin@acme.test was used to sign in as you")).to_be_visible()
+    expect(newcomer.locator("article[data-status=completed]")).to_be_visible()
+
+    page.get_by_label("Role of new@acme.test").select_option("admin")
+    expect(page.get_by_label("Role of new@acme.test")).to_have_value("admin")
+    newcomer.goto(f"{team_server.url}/team?tab=runners")
+    button(newcomer, "Connect a runner").click()
+    newcomer.get_by_label("Hosts that it may call").fill("*.internal")
+    newcomer.keyboard.press("Enter")
+    command = f"greenroom runner {team_server.url}/ --name default --allow '*.internal'"
+    expect(newcomer.get_by_role("dialog")).to_contain_text(command)
+    button(newcomer, "Done").click()
+    page.reload()
+    expect(page.get_by_role("list", name="Restored access")).to_contain_text("invited by admin@acme.test")
+    page.get_by_label("Role of new@acme.test").select_option("member")
+    expect(dialog).to_contain_text("The runner tokens of new@acme.test stop working: default.")
+    button(dialog, "Change the role").click()
+    expect(newcomer.get_by_text("Signed in as new@acme.test, a member.")).to_be_visible()
 
     page.get_by_label("Role of admin@acme.test").select_option("viewer")
     expect(page.get_by_role("alert")).to_contain_text("A team needs an admin")
@@ -126,18 +151,15 @@ def test_an_admin_manages_the_team(team_server, office, open_page, fake_agent):
 
     page.get_by_role("tab", name="Credits").click()
     expect(page.get_by_role("list", name="Ledger").get_by_role("listitem")).to_contain_text(["4 left", "5 left"])
-
-    page.get_by_role("tab", name="Runners").click()
-    button(page, "Connect a runner").click()
-    dialog.get_by_label("Hosts that it may call").fill("*.internal")
-    page.keyboard.press("Enter")
-    expect(dialog).to_contain_text(f"greenroom runner {team_server.url}/ --name default --allow '*.internal'")
-    button(page, "Done").click()
+    office.set_credits(0)
+    expect(page.get_by_role("list", name="Ledger").get_by_role("listitem").first).to_contain_text("0 left")
+    expect(page.get_by_text("Only the server's operator can add more")).to_be_visible()
 
     page.get_by_role("tab", name="Tokens").click()
-    button(page, "Revoke default").click()
+    button(page, "Revoke test").click()
+    expect(dialog).to_contain_text("no admin can sign in any more")
     button(dialog, "Revoke").click()
-    expect(page.get_by_role("list", name="Tokens").get_by_role("listitem")).to_have_count(1)
+    expect(page.get_by_role("heading", name="Sign in to Greenroom")).to_be_visible()
 
 
 def test_a_laptop_without_its_token_says_where_to_find_it(server, open_page):

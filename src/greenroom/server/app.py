@@ -23,6 +23,7 @@ from greenroom.server.routes import (
     runners,
     settings,
     sign_in,
+    single_sign_on,
     status,
     tables,
     team,
@@ -38,6 +39,7 @@ _SIGNED_IN = (
     conversations,
     agents,
     sign_in,
+    single_sign_on,
     status,
     settings,
     models,
@@ -51,7 +53,7 @@ _SIGNED_IN = (
     runners,
 )
 #: These check for themselves, or are open to anyone.
-_PUBLIC = (status.public, sign_in.public, runners.public)
+_PUBLIC = (status.public, sign_in.public, single_sign_on.public, runners.public)
 
 
 def create_app(context: Context) -> FastAPI:

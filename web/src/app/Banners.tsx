@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { OwnTokenNotice } from "../features/team";
+import { AccountNotices } from "../features/team";
 import { useProject } from "../session";
 import { Button, errorMessage, Notice } from "../ui";
 import styles from "./App.module.css";
@@ -16,7 +16,7 @@ export function Banners() {
   }
   return (
     <>
-      <OwnTokenNotice className={styles.banner} />
+      <AccountNotices className={styles.banner} />
       {data?.config_error && (
         <Notice tone="amber" className={styles.banner}>
           <code>{data.config_error}</code>{" "}

@@ -1,12 +1,23 @@
 import { useQuery } from "@tanstack/react-query";
-import { api, type Schemas } from "../api";
+import { ApiError, api, type Schemas } from "../api";
 
 export type Me = Schemas["Me"];
 export type Team = Schemas["Membership"];
 export type Role = Team["role"];
 
-export function useMe() {
-  return useQuery({ queryKey: ["me"], queryFn: () => api.get<Me>("/me") });
+/** How soon the page shows what teammates and the operator change. */
+export const TEAM_POLL_MS = 3000;
+
+/** One caller `follows` for the whole page, since others can change the role and the credits at any time. */
+export function useMe({ follows = false } = {}) {
+  return useQuery({
+    queryKey: ["me"],
+    queryFn: () => api.get<Me>("/me"),
+    refetchInterval: ({ state: { data, error } }) => {
+      const isSignedOut = error instanceof ApiError && error.status === 401;
+      return follows && !!data?.team_server && !isSignedOut && TEAM_POLL_MS;
+    },
+  });
 }
 
 /** Returns undefined on a laptop, which has no teams. */

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -16,8 +16,8 @@ from greenroom.core.errors import StorageError
 from greenroom.core.scope import LOCAL, Scope
 from greenroom.server.context import Context
 from greenroom.server.middleware.guard import API_PREFIX
-from greenroom.store.accounts import tokens
-from greenroom.store.accounts.tokens import Grant
+from greenroom.store.accounts import invitations, tokens
+from greenroom.store.accounts.tokens import Grant, Source
 
 _COOKIE_DAYS = 365
 _RECHECK_S = 2
@@ -73,14 +73,14 @@ class Session:
         found = await self._database.read(tokens.grants, token)
         if not found or found[0].kind not in ("api", "invitation"):
             return False
-        if found[0].kind == "invitation" and not await self._database.write(tokens.accept_invitation, found[0]):
+        if found[0].kind == "invitation" and not await self._database.write(invitations.accept, found[0]):
             return False
-        await self.start(response, found[0].scope.user_id, found[0])
+        await self.start(response, found[0].scope.user_id, [Source(found[0].scope.team_id, found[0].token_id)])
         return True
 
-    async def start(self, response: Response, user_id: str, token: Grant | None = None) -> None:
-        self._secret = await self._database.write(tokens.start_session, user_id, token, self._secret)
-        self.choose_team(response, token.scope.team_id if token else self._team_id)
+    async def start(self, response: Response, user_id: str, sources: Sequence[Source]) -> None:
+        self._secret = await self._database.write(tokens.start_session, user_id, sources, self._secret)
+        self.choose_team(response, (len(sources) == 1 and sources[0].team_id) or self._team_id)
 
     def choose_team(self, response: Response, team_id: str) -> None:
         self._cookie.set(response, f"{self._secret}.{team_id}", tokens.SESSION_S)

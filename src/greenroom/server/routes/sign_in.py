@@ -1,25 +1,30 @@
 """Who the caller is, and signing a browser in and out."""
 
-import re
-from urllib.parse import quote, unquote
+from contextlib import suppress
+from urllib.parse import unquote
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import Field
-from starlette.responses import RedirectResponse
+from sqlalchemy import Connection
 
-from greenroom.core.errors import InputError, NotFoundError
-from greenroom.core.scope import Role
+from greenroom.core.errors import NotFoundError
+from greenroom.core.scope import Role, Scope
 from greenroom.core.values import Setting, Value
-from greenroom.server.auth.callers import Cookie, Grants, Session, base_url, page_owner, remember_token
-from greenroom.server.context import Context, Shared
-from greenroom.server.middleware.guard import API_PREFIX
-from greenroom.store.accounts import teams, tokens
+from greenroom.server.auth.callers import Cookie, Grants, Session, page_owner, remember_token
+from greenroom.server.context import Shared
+from greenroom.server.schemas import Page
+from greenroom.store.accounts import invitations, tokens
+from greenroom.store.accounts.tokens import Grant
+from greenroom.store.chat import conversations
+from greenroom.store.testing import test_runs
 
 router = APIRouter(tags=["team"])
 public = APIRouter(tags=["sign-in"])
 
-_CALLBACK = "/sign-in/oidc/callback"
-_OWN_PAGE = re.compile(r"[a-z]*(\?[!-~]{0,1000})?")
+_WRONG_TOKEN = (
+    "This token is wrong or has been revoked. Check that you pasted all of it. "
+    "An invitation works only once: if it was not you who used it, tell the server's operator."
+)
 
 
 class Membership(Value):
@@ -44,16 +49,14 @@ class TeamChoice(Setting):
 
 @router.get("/me")
 async def get_me(grants: Grants, context: Shared) -> Me:
-    teams = [Membership(id=g.scope.team_id, name=g.team_name, role=g.scope.role, credits=g.credits) for g in grants]
     current = grants[0]
-    depends_on_token = current.kind == "session" and not context.launch.oidc
     return Me(
         id=current.scope.user_id,
         name=current.user_name,
-        teams=teams,
+        teams=[_membership(grant) for grant in grants],
         team_server=not current.scope.is_local,
         page_owner=page_owner(context, current.scope),
-        needs_token=depends_on_token and not await context.database.read(tokens.has_api_token, current.scope),
+        needs_token=current.kind == "session" and not await context.database.read(tokens.has_way_back, current),
     )
 
 
@@ -66,6 +69,28 @@ async def choose_team(
         raise NotFoundError("Team not found. Sign in with a token of that team, or ask one of its admins to add you.")
     if grants[0].kind == "session":
         Session(context, request).choose_team(response, choice.team_id)
+
+
+@router.get("/me/teams")
+async def find_my_teams(
+    grants: Grants, context: Shared, conversation_id: str = "", run_id: str = ""
+) -> Page[Membership]:
+    """Those teams of `GET /me` in which the caller can open this conversation or test run."""
+
+    def opens(connection: Connection, scope: Scope) -> bool:
+        with suppress(NotFoundError):
+            if conversation_id:
+                conversations.get(connection, scope, conversation_id)
+            if run_id:
+                test_runs.get(connection, scope, run_id)
+            return True
+        return False
+
+    return Page(items=[_membership(grant) for grant in grants if await context.database.read(opens, grant.scope)])
+
+
+def _membership(grant: Grant) -> Membership:
+    return Membership(id=grant.scope.team_id, name=grant.team_name, role=grant.scope.role, credits=grant.credits)
 
 
 class SignInOptions(Value):
@@ -89,58 +114,15 @@ async def get_sign_in_options(request: Request, context: Shared) -> SignInOption
 @public.post("/sign-in", status_code=204)
 async def sign_in(body: TokenSignIn, request: Request, response: Response, context: Shared) -> None:
     """Turns a token into a cookie. A token of another of the user's teams adds that team to the session."""
-    if not await remember_token(context, request, response, body.token.strip()):
-        raise HTTPException(
-            401,
-            "This token is wrong or has been revoked. Check that you pasted all of it. "
-            "An invitation works only once: if it was not you who used it, tell the server's operator.",
-        )
+    token = body.token.strip()
+    if await remember_token(context, request, response, token):
+        Cookie(context, request, "problem").clear(response)
+        return
+    if not await context.ops.team_mode.is_on():
+        raise HTTPException(401, "This is not the token that Greenroom printed. Check that you pasted all of it.")
+    raise HTTPException(401, await context.database.read(invitations.why_ended, tokens.digest(token)) or _WRONG_TOKEN)
 
 
 @public.post("/sign-out", status_code=204)
 async def sign_out(request: Request, response: Response, context: Shared) -> None:
     await Session(context, request).end(response)
-
-
-@public.get("/sign-in/oidc", status_code=303)
-async def begin_single_sign_on(request: Request, context: Shared, next: str = "") -> RedirectResponse:
-    """`next` is a page of Greenroom, relative to its base."""
-    from greenroom.server.oidc import ATTEMPT_S
-
-    callback = f"{base_url(context, request)}{API_PREFIX}{_CALLBACK}"
-    try:
-        url, kept = await context.identity_provider.begin(callback, next if _OWN_PAGE.fullmatch(next) else "")
-    except InputError as error:
-        return _back_with_problem(context, request, error)
-    response = RedirectResponse(url, 303)
-    Cookie(context, request, "attempt").set(response, kept, ATTEMPT_S)
-    Cookie(context, request, "problem").clear(response)
-    return response
-
-
-@public.get(_CALLBACK, status_code=303)
-async def finish_single_sign_on(request: Request, context: Shared) -> RedirectResponse:
-    attempt = Cookie(context, request, "attempt")
-    try:
-        identity = await context.identity_provider.finish(request.query_params, attempt.value)
-        user_id = await context.database.write(teams.user_for_identity, identity.subject, identity.name)
-        if user_id is None:
-            raise InputError(
-                f"{identity.name} is in no team on this server. Ask an admin of your team to add you."
-                if identity.name
-                else "The identity provider gave no verified address for you. Verify it there, then try again."
-            )
-    except InputError as error:
-        response = _back_with_problem(context, request, error)
-    else:
-        response = RedirectResponse(f"{base_url(context, request)}/{identity.destination}", 303)
-        await Session(context, request).start(response, user_id)
-    attempt.clear(response)
-    return response
-
-
-def _back_with_problem(context: Context, request: Request, error: InputError) -> RedirectResponse:
-    """In a cookie: were it in the address, a link could make the sign-in page say anything."""
-    response = RedirectResponse(f"{base_url(context, request)}/", 303)
-    Cookie(context, request, "problem").set(response, quote(str(error)), 30)
-    return response

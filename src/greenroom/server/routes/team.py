@@ -12,8 +12,9 @@ from greenroom.core.values import Setting, Value
 from greenroom.server.auth.callers import Admin, Caller, Grants, unauthorised
 from greenroom.server.context import Shared
 from greenroom.server.schemas import Page
-from greenroom.store.accounts import credits, secrets, teams, tokens
+from greenroom.store.accounts import credits, invitations, secrets, teams, tokens
 from greenroom.store.accounts.credits import LedgerEntry
+from greenroom.store.accounts.invitations import Recovery
 from greenroom.store.accounts.teams import TeamMember
 from greenroom.store.accounts.tokens import TokenKind, TokenRecord
 from greenroom.workspace.agents.resolution import token_name
@@ -42,6 +43,10 @@ class AddedMember(TeamMember):
     token: str | None = Field(
         description="An invitation that works once. Null with single sign-on, and for someone with history in the team."
     )
+
+
+class Invitation(Value):
+    token: str = Field(description="It works once, within a day.")
 
 
 class NewToken(Setting):
@@ -76,7 +81,7 @@ async def add_member(new: NewMember, caller: Admin, context: Shared) -> AddedMem
         # Or an admin could read a member's conversations by removing them and adding them again.
         if context.launch.oidc or teams.has_history(connection, caller.team_id, member.id):
             return AddedMember(**dict(member), token=None)
-        return AddedMember(**dict(member), token=tokens.invite(connection, caller.team_id, member.id))
+        return AddedMember(**dict(member), token=invitations.invite(connection, caller.team_id, member.id))
 
     return await context.database.write(add)
 
@@ -90,6 +95,18 @@ async def change_member(user_id: str, change: RoleChange, caller: Admin, context
 async def remove_member(user_id: str, caller: Admin, context: Shared) -> None:
     """Revokes their tokens. Their conversations are kept."""
     await context.database.write(teams.remove_member, caller.team_id, user_id)
+
+
+@router.post("/members/{user_id}/recovery", status_code=201)
+async def restore_access(user_id: str, caller: Admin, context: Shared) -> Invitation:
+    """For a member who cannot get in. Its use ends their tokens in this team, and is recorded for all to see."""
+    return Invitation(token=await context.database.write(invitations.invite_again, caller, user_id))
+
+
+@router.get("/recoveries")
+async def list_recoveries(caller: Caller, context: Shared) -> Page[Recovery]:
+    """Each time that such an invitation was used, newest first."""
+    return Page(items=await context.database.read(invitations.recoveries, caller.team_id))
 
 
 @router.get("/tokens")
@@ -108,7 +125,7 @@ async def create_token(new: NewToken, caller: Caller, grants: Grants, context: S
         raise HTTPException(403, "Only an admin of the team can connect a runner.")
 
     def issue(connection: Connection) -> tuple[str, str]:
-        if grants[0].kind == "invitation" and not tokens.accept_invitation(connection, grants[0]):
+        if grants[0].kind == "invitation" and not invitations.accept(connection, grants[0]):
             raise unauthorised(context)
         return tokens.issue(connection, caller, new.name, new.kind)
 

@@ -7,7 +7,7 @@ from greenroom.core.scope import Role
 from greenroom.core.validation import suggestion
 from greenroom.core.values import Value, new_id, timestamp
 from greenroom.store.tables.chat import conversations, left_sessions
-from greenroom.store.tables.teams import memberships, teams, tokens, tool_tokens, users
+from greenroom.store.tables.teams import RECORD_KINDS, memberships, teams, tokens, tool_tokens, users
 
 
 class TeamMember(Value):
@@ -66,16 +66,16 @@ def add_member(connection: Connection, team_id: str, name: str, role: Role) -> T
 
 
 def set_role(connection: Connection, team_id: str, user_id: str, role: Role) -> TeamMember:
-    member = _member_to_change(connection, team_id, user_id, stays_admin=role == "admin")
+    changed = _member_to_change(connection, team_id, user_id, stays_admin=role == "admin")
     connection.execute(update(memberships).filter_by(team_id=team_id, user_id=user_id).values(role=role))
-    return member.model_copy(update={"role": role})
+    return changed.model_copy(update={"role": role})
 
 
 def remove_member(connection: Connection, team_id: str, user_id: str) -> None:
     """Their tokens go too, those for MCP servers included, so that adding them again revives none."""
     _member_to_change(connection, team_id, user_id, stays_admin=False)
-    for table in (memberships, tokens, tool_tokens):
-        connection.execute(delete(table).filter_by(team_id=team_id, user_id=user_id))
+    for rows in (delete(memberships), delete(tokens).where(tokens.c.kind.not_in(RECORD_KINDS)), delete(tool_tokens)):
+        connection.execute(rows.filter_by(team_id=team_id, user_id=user_id))
 
 
 def has_history(connection: Connection, team_id: str, user_id: str) -> bool:
@@ -84,29 +84,19 @@ def has_history(connection: Connection, team_id: str, user_id: str) -> bool:
     return any(connection.scalar(query.limit(1)) is not None for query in own)
 
 
-def user_for_identity(connection: Connection, subject: str, name: str | None) -> str | None:
-    """The name counts only the first time. None if that is nobody in any team."""
-    in_a_team = select(users.c.id).join(memberships).limit(1)
-    known: str | None = connection.scalar(select(users.c.id).filter_by(subject=subject))
-    if known or not name:
-        return known and connection.scalar(in_a_team.where(users.c.id == known))
-    invited: str | None = connection.scalar(
-        in_a_team.where(users.c.lower_name == name.lower(), users.c.subject.is_(None))
-    )
-    if invited:
-        connection.execute(update(users).filter_by(id=invited).values(subject=subject))
-    return invited
+def member(connection: Connection, team_id: str, user_id: str) -> TeamMember:
+    found = next((each for each in members(connection, team_id) if each.id == user_id), None)
+    if found is None:
+        raise NotFoundError("Member not found. They may have been removed already.")
+    return found
 
 
 def _member_to_change(connection: Connection, team_id: str, user_id: str, *, stays_admin: bool) -> TeamMember:
     _lock(connection, team_id)
-    everyone = members(connection, team_id)
-    member = next((each for each in everyone if each.id == user_id), None)
-    if member is None:
-        raise NotFoundError("Member not found. They may have been removed already.")
-    if not stays_admin and [each for each in everyone if each.role == "admin"] == [member]:
+    changed = member(connection, team_id, user_id)
+    if not stays_admin and [each for each in members(connection, team_id) if each.role == "admin"] == [changed]:
         raise ConflictError("A team needs an admin. Make someone else an admin first.")
-    return member
+    return changed
 
 
 def _lock(connection: Connection, team_id: str) -> None:

@@ -33,13 +33,16 @@ memberships = Table(
     Column("role", PlainText, nullable=False),
 )
 
+#: These open nothing and nobody can delete them: a recovery that was used, and the tokens that it ended.
+RECORD_KINDS = ("recovered", "replaced")
+
 tokens = Table(
     "tokens",
     metadata,
     Column("id", PlainText, primary_key=True),
     # A browser's session has a row for each token that it signed in with, all under one digest.
     Column("digest", PlainText, nullable=False, index=True),
-    # api, runner, invitation or session
+    # api, runner, identity, invitation, recovery, session, or one of RECORD_KINDS
     Column("kind", PlainText, nullable=False),
     Column("name", PlainText, nullable=False),
     Column("user_id", ForeignKey("users.id", ondelete="CASCADE"), nullable=False),

@@ -3,13 +3,13 @@ import { ApiError, onUnauthorized, pageOwner } from "../../api";
 import { useSocketState } from "../../live";
 import { useMe } from "../../session";
 import { Failure } from "../../ui";
-import { refreshMe } from "./account";
+import { keepsAddress, refreshMe } from "./account";
 
 const SignIn = lazy(() => import("./SignIn"));
 
 /** The app renders while `/me` is still loading, so that a laptop, which has no sign-in, does not wait for it. */
 export function AuthGate({ children }: { children: ReactNode }) {
-  const me = useMe();
+  const me = useMe({ follows: true });
   const [refused, setRefused] = useState(false);
   if (!refused && me.error instanceof ApiError && me.error.status === 401) setRefused(true);
   const isSomeoneElse = !!pageOwner && !!me.data && me.data.page_owner !== pageOwner;
@@ -17,8 +17,8 @@ export function AuthGate({ children }: { children: ReactNode }) {
 
   // The page is loaded again, so that nothing of one person, team or project is shown to the next.
   useEffect(() => {
-    if (isSomeoneElse) location.assign(location.pathname);
-    else if (isBack) location.reload();
+    if (isSomeoneElse && !keepsAddress) location.assign(location.pathname);
+    else if (isSomeoneElse || isBack) location.reload();
   }, [isSomeoneElse, isBack]);
 
   useEffect(() => (refused ? undefined : onUnauthorized(refreshMe)), [refused]);

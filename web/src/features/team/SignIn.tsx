@@ -32,8 +32,11 @@ export default function SignIn() {
         {problem && <Notice tone="red">{problem}</Notice>}
         {oidc && (
           <>
-            <Button variant="primary" icon={<LogIn />} onClick={singleSignOn}>
+            <Button variant="primary" icon={<LogIn />} onClick={() => singleSignOn(false)}>
               Continue with single sign-on
+            </Button>
+            <Button variant="ghost" onClick={() => singleSignOn(true)}>
+              Use another account
             </Button>
             <p className={styles.or}>or</p>
           </>
@@ -44,8 +47,9 @@ export default function SignIn() {
   );
 }
 
-function singleSignOn() {
-  location.assign(apiUrl("/sign-in/oidc", { next: `${location.pathname.split("/").at(-1)}${location.search}` }));
+function singleSignOn(anotherAccount: boolean) {
+  const next = `${location.pathname.split("/").at(-1)}${location.search}`;
+  location.assign(apiUrl("/sign-in/oidc", { next, another_account: anotherAccount }));
 }
 
 function TokenForm({ teamServer, primary }: { teamServer: boolean; primary: boolean }) {
@@ -60,7 +64,8 @@ function TokenForm({ teamServer, primary }: { teamServer: boolean; primary: bool
       <Field
         label={teamServer ? "API token" : "Launch token"}
         hint={
-          teamServer && "The first time, enter the invitation from an admin of your team. It starts with gr_invite_."
+          teamServer &&
+          "If you are new or have lost yours, ask an admin of your team for an invitation, and enter that."
         }
         error={attempt.error?.message}
       >

@@ -51,11 +51,11 @@ function Switcher({ me, current }: { me: Me; current: Team }) {
           Sign out
         </MenuItem>
       </Menu>
-      {adding && <AnotherTeam onClose={() => setAdding(false)} />}
+      {adding && <AnotherTeam enter={signIn} onClose={() => setAdding(false)} />}
       {leaving && (
         <ConfirmDialog
           title="Sign out without a token?"
-          description="Your invitation is used up. Make your token first, or only the server's operator can let you in again."
+          description="Your invitation is used up. Make your token first, or you will need a new invitation from an admin."
           confirmLabel="Sign out"
           onConfirm={leave}
           onCancel={() => setLeaving(false)}
@@ -65,9 +65,9 @@ function Switcher({ me, current }: { me: Me; current: Team }) {
   );
 }
 
-function AnotherTeam({ onClose }: { onClose: () => void }) {
+export function AnotherTeam({ enter, onClose }: { enter: typeof signIn; onClose: () => void }) {
   const [token, setToken] = useState("");
-  const attempt = useMutation({ mutationFn: signIn, onSuccess: onClose });
+  const attempt = useMutation({ mutationFn: enter, onSuccess: onClose });
   return (
     <FormDialog
       title="Sign in to another team"

@@ -24,6 +24,17 @@ export async function chooseTeam(teamId: string): Promise<void> {
   await sessionChanged();
 }
 
+/** The page is loaded again for the other team. Its address is kept only for this, since it names that team's things. */
+export let keepsAddress = false;
+
+export async function followLinkInto(enter: () => Promise<void>): Promise<void> {
+  keepsAddress = true;
+  await enter().catch((error) => {
+    keepsAddress = false;
+    throw error;
+  });
+}
+
 export async function signOut(): Promise<void> {
   await api.post("/sign-out");
   otherTabs?.postMessage("signed out");

@@ -2,7 +2,7 @@ import { lazy } from "react";
 
 export { AuthGate } from "./AuthGate";
 export { CreditBalance } from "./CreditBalance";
-export { OwnTokenNotice } from "./OwnTokenNotice";
+export { AccountNotices, OtherTeamOffer } from "./onDemand";
 export { ShareButton } from "./ShareButton";
 export { TeamSwitcher } from "./TeamSwitcher";
 

@@ -7,9 +7,9 @@ import { useLedger } from "./useTeamData";
 const REASONS = { set: "Balance set", off: "Switched off", message: "Message", refund: "Returned" };
 
 export function Credits({ team }: { team: Team }) {
-  const ledger = useLedger();
+  const ledger = useLedger(team.credits);
   const lines = ledger.data?.pages.flatMap((page) => page.items);
-  const balance = team.credits === null ? null : (lines?.[0]?.balance ?? team.credits);
+  const balance = team.credits ?? null;
   return (
     <>
       <Intro action={balance !== null && <strong className={styles.balance}>{plural(balance, "credit")}</strong>}>

@@ -1,20 +1,38 @@
 import { Plus } from "lucide-react";
 import { type ComponentProps, useState } from "react";
+import type { Schemas } from "../../../api";
 import { type Role, type Team, useMe } from "../../../session";
-import { Button, CopyLine, Failure, Field, FormDialog, Input, Select } from "../../../ui";
+import { Button, ConfirmDialog, CopyLine, Failure, Field, FormDialog, Input, Select } from "../../../ui";
 import { useSignInOptions } from "../account";
 import { Intro, List, RemovalButton, ResultDialog, Row } from "./components";
+import { RestoreAccess, RestoredAccess } from "./Recovery";
 import styles from "./TeamPage.module.css";
 import { useAddMember, useRemoveMember, useSetRole, useTeamList } from "./useTeamData";
+import { runnersLost } from "./warnings";
 
 const ROLES: Record<Role, string> = { viewer: "Viewer", member: "Member", admin: "Admin" };
 
+type Member = Schemas["TeamMember"];
+
 export function Members({ team }: { team: Team }) {
   const members = useTeamList("members");
+  const tokens = useTeamList("tokens").data ?? [];
+  const anyRunner = !!useTeamList("runners").data?.length;
   const myId = useMe().data?.id;
   const setRole = useSetRole();
   const [adding, setAdding] = useState(false);
+  const [demoting, setDemoting] = useState<{ member: Member; role: Role; warning: string }>();
   const isAdmin = team.role === "admin";
+
+  function changeRole(member: Member, role: Role) {
+    const ownLoss = member.id === myId ? "Only another admin can make you an admin again." : "";
+    const warning = `${runnersLost(member, tokens, anyRunner)} ${ownLoss}`.trim();
+    // The server refuses to demote the last admin, so there is nothing to confirm.
+    const hasOtherAdmin = members.data?.some((each) => each.role === "admin" && each.id !== member.id);
+    if (warning && hasOtherAdmin) setDemoting({ member, role, warning });
+    else setRole.mutate({ id: member.id, role });
+  }
+
   const add = (
     <Button variant="primary" icon={<Plus />} onClick={() => setAdding(true)}>
       Add member
@@ -27,31 +45,49 @@ export function Members({ team }: { team: Team }) {
       </Intro>
       {setRole.isError && <Failure error={setRole.error} className={styles.problem} />}
       <List label="Members" query={members} items={members.data}>
-        {({ id, name, role }) => (
-          <Row key={id} name={name} detail={id === myId && "you"}>
-            {isAdmin ? (
-              <>
-                <RoleSelect
-                  aria-label={`Role of ${name}`}
-                  className={styles.role}
-                  value={setRole.isPending && setRole.variables.id === id ? setRole.variables.role : role}
-                  onChange={(next) => setRole.mutate({ id, role: next })}
-                />
-                <RemovalButton
-                  verb="Remove"
-                  name={name}
-                  consequence="They lose access at once, and their tokens are revoked. Their conversations are kept."
-                  id={id}
-                  useRemoval={useRemoveMember}
-                />
-              </>
-            ) : (
-              <span className="muted">{ROLES[role]}</span>
-            )}
-          </Row>
-        )}
+        {(member) => {
+          const { id, name, role } = member;
+          return (
+            <Row key={id} name={name} detail={id === myId && "you"}>
+              {isAdmin ? (
+                <>
+                  {id !== myId && <RestoreAccess id={id} name={name} />}
+                  <RoleSelect
+                    aria-label={`Role of ${name}`}
+                    className={styles.role}
+                    value={setRole.isPending && setRole.variables.id === id ? setRole.variables.role : role}
+                    onChange={(next) => changeRole(member, next)}
+                  />
+                  <RemovalButton
+                    verb="Remove"
+                    name={name}
+                    consequence="They lose access at once, and their tokens are revoked. Their conversations are kept."
+                    warning={runnersLost(member, tokens, anyRunner)}
+                    id={id}
+                    useRemoval={useRemoveMember}
+                  />
+                </>
+              ) : (
+                <span className="muted">{ROLES[role]}</span>
+              )}
+            </Row>
+          );
+        }}
       </List>
+      <RestoredAccess />
       {adding && <AddMember onClose={() => setAdding(false)} />}
+      {demoting && (
+        <ConfirmDialog
+          title={`Make ${demoting.member.name} a ${demoting.role}?`}
+          description={demoting.warning}
+          confirmLabel="Change the role"
+          onConfirm={() => {
+            setRole.mutate({ id: demoting.member.id, role: demoting.role });
+            setDemoting(undefined);
+          }}
+          onCancel={() => setDemoting(undefined)}
+        />
+      )}
     </>
   );
 }
@@ -78,8 +114,8 @@ function AddMember({ onClose }: { onClose: () => void }) {
   if (add.data) {
     const { token } = add.data;
     const withoutToken = oidc
-      ? "They can now sign in with single sign-on."
-      : "They have private conversations here, so only the server's operator can give them a new token, with greenroom user add.";
+      ? "They can now sign in with single sign-on. If it does not know them by their address, choose Restore access for an invitation."
+      : "They have private conversations here, so their invitation is recorded. Choose Restore access to make it.";
     return (
       <ResultDialog
         title={`${add.data.name} is in the team`}

@@ -1,6 +1,6 @@
 import type { UseMutationResult } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import { Button, ConfirmDialog, Dialog, Failure, formatWhen, Skeleton } from "../../../ui";
+import { Button, ConfirmDialog, Dialog, Failure, formatWhen, Notice, Skeleton } from "../../../ui";
 import styles from "./TeamPage.module.css";
 
 export function Intro({ action, children }: { action?: ReactNode; children: ReactNode }) {
@@ -51,12 +51,13 @@ type RemovalProps = {
   verb: string;
   name: string;
   consequence: string;
+  warning?: string;
   id: string;
   useRemoval: () => UseMutationResult<void, Error, string>;
 };
 
 /** Asks for confirmation, because none of these removals can be undone. */
-export function RemovalButton({ verb, name, consequence, id, useRemoval }: RemovalProps) {
+export function RemovalButton({ verb, name, consequence, warning, id, useRemoval }: RemovalProps) {
   const [asking, setAsking] = useState(false);
   const removal = useRemoval();
   function close() {
@@ -77,6 +78,7 @@ export function RemovalButton({ verb, name, consequence, id, useRemoval }: Remov
           onConfirm={() => removal.mutate(id, { onSuccess: close })}
           onCancel={close}
         >
+          {warning && <Notice tone="amber">{warning}</Notice>}
           {removal.isError && <Failure error={removal.error} />}
         </ConfirmDialog>
       )}

@@ -1,28 +1,31 @@
-import { useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
 import { api, type Page, queryClient, type Schemas } from "../../../api";
-import type { Role } from "../../../session";
+import { type Role, TEAM_POLL_MS, type Team } from "../../../session";
 
 type Lists = {
   members: Schemas["TeamMember"];
   tokens: Schemas["TokenRecord"];
   secrets: Schemas["SecretRecord"];
+  recoveries: Schemas["Recovery"];
   runners: Schemas["ConnectedRunner"];
 };
 
-export type TokenKind = Schemas["TokenRecord"]["kind"];
+type TokenKind = Schemas["NewToken"]["kind"];
 
 export function useTeamList<Name extends keyof Lists>(name: Name) {
   return useQuery({
     queryKey: ["team", name],
     queryFn: async () => (await api.get<Page<Lists[Name]>>(`/team/${name}`)).items,
     staleTime: 0,
-    refetchInterval: name === "runners" && 3000,
+    refetchInterval: name === "recoveries" ? 10 * TEAM_POLL_MS : TEAM_POLL_MS,
   });
 }
 
-export function useLedger() {
+/** It is read again whenever the balance has changed. */
+export function useLedger(balance: Team["credits"]) {
   return useInfiniteQuery({
-    queryKey: ["team", "credits"],
+    queryKey: ["team", "credits", balance],
+    placeholderData: keepPreviousData,
     queryFn: ({ pageParam }) =>
       api.get<Page<Schemas["LedgerEntry"]>>("/team/credits", { query: { cursor: pageParam } }),
     initialPageParam: "",
@@ -46,6 +49,8 @@ export const useAddMember = () =>
 export const useSetRole = () =>
   useChange(({ id, role }: { id: string; role: Role }) => api.patch(`/team/members/${id}`, { role }));
 export const useRemoveMember = () => useChange((id: string) => api.delete(`/team/members/${id}`));
+export const useRestoreAccess = () =>
+  useChange((id: string) => api.post<Schemas["Invitation"]>(`/team/members/${id}/recovery`));
 export const useCreateToken = () =>
   useChange((token: { name: string; kind: TokenKind }) => api.post<Schemas["IssuedToken"]>("/team/tokens", token));
 export const useRevokeToken = () => useChange((id: string) => api.delete(`/team/tokens/${id}`));

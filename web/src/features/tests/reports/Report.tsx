@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Columns2, Download, Ellipsis, Play, RotateCw, Square, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { apiUrl } from "../../../api";
+import { ApiError, apiUrl } from "../../../api";
 import { useRole, useSession } from "../../../session";
 import {
   Button,
@@ -16,6 +16,7 @@ import {
   Notice,
   Skeleton,
 } from "../../../ui";
+import { OtherTeamOffer } from "../../team";
 import { CompareDialog } from "../grid/CompareDialog";
 import { GridReport } from "../grid/GridReport";
 import { Trend } from "../grid/Trend";
@@ -48,9 +49,16 @@ type Props = { toggle: ReactNode; traced?: TracePlace; onTrace: (place: TracePla
 export function Report({ id, ...rest }: Props & { id: string }) {
   const { data: run, error, refetch } = useRun(id);
   if (run) return <Loaded run={run} error={error} {...rest} />;
+  const state = error ? <Failure error={error} onRetry={refetch} /> : <Skeleton label="Loading the report" />;
   return (
     <MainPane toggle={rest.toggle} title="Run report">
-      {error ? <Failure error={error} onRetry={refetch} /> : <Skeleton label="Loading the report" />}
+      {error instanceof ApiError && error.status === 404 ? (
+        <OtherTeamOffer what="run" id={id}>
+          {state}
+        </OtherTeamOffer>
+      ) : (
+        state
+      )}
     </MainPane>
   );
 }
