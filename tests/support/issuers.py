@@ -9,6 +9,8 @@ import pytest
 from tests.support.real_agents import serving
 
 START = Path(__file__).parents[1] / "fixtures" / "oidc_provider" / "start"
+#: HTTP Basic must carry these characters form-encoded.
+SECRET = "a+b/c=%:~"
 
 
 class Issuer:
@@ -19,7 +21,7 @@ class Issuer:
         self.env = {
             "GREENROOM_OIDC_ISSUER": self.url,
             "GREENROOM_OIDC_CLIENT_ID": "greenroom",
-            "GREENROOM_OIDC_CLIENT_SECRET": "client-secret",
+            "GREENROOM_OIDC_CLIENT_SECRET": SECRET,
         }
 
     def register(self, client_id, secret, redirect_uri):
@@ -30,7 +32,7 @@ class Issuer:
         self._ask("client", client=client)
 
     def register_greenroom(self, url):
-        self.register("greenroom", "client-secret", f"{url}/api/v1/sign-in/oidc/callback")
+        self.register("greenroom", SECRET, f"{url}/api/v1/sign-in/oidc/callback")
 
     def set_user(self, subject, **claims):
         self._ask("account", sub=subject, claims=claims)

@@ -20,7 +20,8 @@ export function runnersLost(member: Member, tokens: Token[], anyConnected: boole
 
 export function lockedOut(token: Token, tokens: Token[], members: Member[], hasSingleSignOn: boolean): string {
   const holders = tokens.filter((each) => signsIn(each) && each.id !== token.id).map((each) => each.user);
-  if (!signsIn(token) || holders.includes(token.user)) return "";
+  // A used invitation carries the session that it began.
+  if (!(signsIn(token) || token.used) || holders.includes(token.user)) return "";
   const admins = members.filter((member) => member.role === "admin").map((member) => member.name);
   const outcome = admins.some((admin) => holders.includes(admin))
     ? "they will need a new invitation from an admin."
