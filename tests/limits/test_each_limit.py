@@ -153,7 +153,7 @@ def three_rounds(bench, past):
 @case("conversation_messages")
 def two_hundred(bench, past):
     """The message of a failed turn has no reply, which makes the count even."""
-    chat = bench.chat(whole({}, 500), says("Yes"))
+    chat = bench.chat(whole({}, 500), says("Yes"), limits={"conversation_messages": 200})
     bench.server.say(chat, "Hi")
     bench.server.say(chat, "Hi")
     archive = bench.server.get(f"/conversations/{chat}/export")
@@ -168,8 +168,8 @@ def two_hundred(bench, past):
 
 
 @case("conversation_chars")
-def four_hundred_thousand(bench, past):
-    chat = bench.chat(says("é" * 199_999))
+def characters(bench, past):
+    chat = bench.chat(says("é" * 199_999), limits={"conversation_chars": 400_000})
     bench.server.say(chat, "?")
     turn = bench.server.say(chat, "é" * (200_000 + past))
     assert len(turn["input"]["text"]) == 200_000 + past

@@ -2,6 +2,8 @@
 
 import gzip
 
+import pytest
+
 from tests.started import loop_model
 from tests.started.loop_agents import source
 from tests.support.reruns import rerun
@@ -9,9 +11,14 @@ from tests.support.tracing import of_kind
 from tests.test_released import RELEASED
 
 
-def test_a_turn_of_a_revision_5_database_is_run_again_from_a_step(fake_agent, write, project, start_server, tmp_path):
+@pytest.mark.parametrize("revision", [5, 7])
+def test_a_turn_of_a_released_database_is_run_again_from_a_step(
+    revision, fake_agent, write, project, start_server, tmp_path
+):
     (tmp_path / "home").mkdir()
-    (tmp_path / "home" / "greenroom.db").write_bytes(gzip.decompress((RELEASED / "database-5.sqlite.gz").read_bytes()))
+    (tmp_path / "home" / "greenroom.db").write_bytes(
+        gzip.decompress((RELEASED / f"database-{revision}.sqlite.gz").read_bytes())
+    )
     write("agent.py", source("chat"))
     model = fake_agent(loop_model.play)
     keys = {"GREENROOM_SECRET_KEY": "key-of-the-fixture", "OPENAI_API_KEY": "sk-test"}

@@ -22,8 +22,10 @@ class Limits(Setting):
     tool_rounds: int = Field(
         default=500, ge=0, description="Rounds of real tools in one turn: MCP's, or an object's own."
     )
-    conversation_messages: int = Field(default=200, gt=0, description="Messages sent to the agent, both sides counted.")
-    conversation_chars: int = Field(default=400_000, gt=0, description="Characters in those messages.")
+    conversation_messages: int = Field(
+        default=2000, gt=0, description="Messages sent to the agent, both sides counted."
+    )
+    conversation_chars: int = Field(default=20_000_000, gt=0, description="Characters in those messages.")
     history_messages: int | None = Field(
         default=None, gt=0, description="Send only the latest messages; unset sends all."
     )
@@ -34,7 +36,9 @@ class Limits(Setting):
     extraction_timeout_s: float = Field(default=600, gt=0, description="Reading the text of one file.")
     extraction_memory_mb: int = Field(default=2048, gt=0, description="Memory of the process that reads a file.")
     nesting_depth: int = Field(default=100, gt=0, le=150, description="Nesting of JSON and YAML input.")
-    trace_bytes: int = Field(default=32_000_000, gt=0, description="Wire frames, logs and steps kept for one turn.")
+    trace_bytes: int = Field(
+        default=32_000_000, gt=0, description="What is new in the wire frames, logs or steps of one turn."
+    )
     overhead_bytes: int = Field(
         default=64_000_000, ge=1000, description="State, signatures and text taken back, in one turn."
     )
