@@ -1,17 +1,12 @@
-from contextlib import closing
-
 from greenroom.core.agent import Agent, Target
-from greenroom.core.scope import LOCAL
 from greenroom.core.turn import Step
 from greenroom.engine.plan import NewMessage, plan_turn
-from greenroom.store.database import Database
-from greenroom.store.vault import Vault
 from greenroom.testing.run.watch import Watch, WatchedAgent
 from greenroom.tracing.tap_context import Traced
-from greenroom.workspace.ledger import Ledger, WatchedTest
+from greenroom.workspace.ledger import MemoryLedger, WatchedTest
 
 
-async def test_spans_of_a_test_run_are_kept_only_up_to_the_trace_limit(tmp_path):
+async def test_spans_of_a_test_run_are_kept_only_up_to_the_trace_limit():
     agent = Agent(protocol="demo", limits={"trace_bytes": 100_000})
     turn = plan_turn(Target("bot", agent), "chat", NewMessage(text="Hi")).turn
     spans = [
@@ -19,13 +14,12 @@ async def test_spans_of_a_test_run_are_kept_only_up_to_the_trace_limit(tmp_path)
         for n in range(500)
     ]
 
-    with closing(Database(tmp_path / "steps.db")) as database:
-        ledger = Ledger(database, Vault(lambda: "key"), LOCAL.team_id, None)
-        async with Watch(WatchedAgent(ledger, "bot"), WatchedTest()).opened() as watch:
-            async with watch.running(turn, {}):
-                [candidate] = await ledger.candidates([], None)
-                await ledger.add([Traced(candidate.turn_id, span, turn.trace_id) for span in spans], {})
-            steps = await watch.steps_of(turn)
+    ledger = MemoryLedger()
+    async with Watch(WatchedAgent(ledger, "bot"), WatchedTest()).opened() as watch:
+        async with watch.running(turn, {}):
+            [candidate] = await ledger.candidates([], None)
+            await ledger.add([Traced(candidate.turn_id, span, turn.trace_id) for span in spans], {})
+        steps = await watch.steps_of(turn)
 
     assert [step.request is not None for step in steps[:4]] == [True, True, True, False]
     assert "raise limits.trace_bytes" in steps[3].attributes["greenroom.note"]

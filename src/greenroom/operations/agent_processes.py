@@ -102,7 +102,7 @@ class AgentProcesses:
 
     def ledger(self, team_id: str, agent_id: str | None, target: Target | None) -> "Ledger":
         """For steps in the turns of this agent, or with None of any. `target` is the agent that likely sends them."""
-        from greenroom.workspace.ledger import Ledger
+        from greenroom.workspace.stored_ledger import StoredLedger
 
         workspace = self._workspace
         limits = target.agent.limits if target else workspace.config.current().limits
@@ -111,8 +111,8 @@ class AgentProcesses:
             self._bus.announce(conversation_id, "steps", turn_id)
 
         likely, name = (target.id, target.name) if target else (None, None)
-        return Ledger(
-            workspace.database, workspace.vault, team_id, agent_id, likely, name, limits.trace_bytes, announce
+        return StoredLedger(
+            workspace.database, workspace.vault, team_id, likely, name, limits.trace_bytes, announce, agent_id=agent_id
         )
 
     def _ledger_of(self, target: Target | None) -> "Ledger":

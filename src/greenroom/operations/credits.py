@@ -25,9 +25,7 @@ class NoCreditsError(InputError):
 def take_credit(connection: Connection, scope: Scope, turn_id: str) -> None:
     """In the transaction that begins a stored turn. The one that ends it as failed returns the credit."""
     if not credits.charge(connection, scope, turn_id):
-        raise NoCreditsError(
-            "The team has no credits left. Ask the server's operator to add more."
-        )
+        raise NoCreditsError("The team has no credits left. Ask the server's operator to add more.")
 
 
 @dataclass

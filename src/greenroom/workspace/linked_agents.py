@@ -2,17 +2,14 @@
 
 import asyncio
 import secrets
-import tempfile
 from collections.abc import Callable
-from contextlib import AsyncExitStack, closing, suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from greenroom.core.agent import Agent, Tap, Target
 from greenroom.core.errors import StorageError, TurnError
-from greenroom.core.scope import LOCAL
 from greenroom.core.secrets.known import Secrets
 from greenroom.core.values import JsonObject
 from greenroom.net.network import Network
@@ -65,14 +62,9 @@ class LinkedAgents:
 
     @cached_property
     def _private_ledger(self) -> "Ledger":
-        """In a database that lasts only as long, and whose key is never written down."""
-        from greenroom.store.database import Database
-        from greenroom.store.vault import Vault
-        from greenroom.workspace.ledger import Ledger
+        from greenroom.workspace.ledger import MemoryLedger
 
-        key, folder = secrets.token_urlsafe(32), tempfile.TemporaryDirectory(prefix="greenroom-")
-        database = Database(Path(self._opened.enter_context(folder), "steps.db"))
-        return Ledger(self._opened.enter_context(closing(database)), Vault(lambda: key), LOCAL.team_id, None)
+        return MemoryLedger()
 
     async def _open_link(self, target: Target | None) -> Link:
         from greenroom.tracing.inside import InsideLink

@@ -360,12 +360,14 @@ class RunEnvironment:
                 return None
         from greenroom.testing.run.recorded import recording_file
         from greenroom.testing.run.watch import Watch, WatchedAgent
-        from greenroom.workspace.ledger import Ledger, WatchedTest
+        from greenroom.workspace.ledger import WatchedTest
 
         if started:
             ledger = self._linked.ledger(target)
         else:
-            ledger = Ledger(workspace.database, workspace.vault, self._scope.team_id, None)
+            from greenroom.workspace.stored_ledger import StoredLedger
+
+            ledger = StoredLedger(workspace.database, workspace.vault, self._scope.team_id)
         watched = WatchedAgent(ledger, target.id, started, has_output=not agent.python and bool(started or is_held))
         if agent.python:  # Its process is told of no exporter.
             watched.exports_spans = False

@@ -9,8 +9,6 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from sqlalchemy import Connection
-
 from greenroom.core.errors import StorageError
 from greenroom.core.limits import Limits
 from greenroom.core.secrets.redaction import Redactor
@@ -21,16 +19,14 @@ from greenroom.core.turn.trace_room import within_room
 from greenroom.core.values import short_id
 from greenroom.engine.services import Services
 from greenroom.processes.started_agents import Started
-from greenroom.store.testing import watched_turns
 from greenroom.testing.run.scripted_network import ScriptedNetwork
 from greenroom.tracing.coverage import has_root_span
 from greenroom.tracing.replay.recording import Recording
 from greenroom.tracing.tap_context import Mismatch, TestNews
 from greenroom.tracing.turn_matcher import Candidate
-from greenroom.workspace.ledger import Ledger, WatchedTest, watched_turn_id
+from greenroom.workspace.ledger import EXCHANGE_EVERY_S, Ledger, WatchedTest, watched_turn_id
 from greenroom.workspace.recorded_scripts import RecordingScript, ReplayScript, RunningTest
 
-_RENEW_EVERY_S = watched_turns.LEASE_S / 4
 _LOOK_EVERY_S = 0.025
 _LATE_STEP_WAIT_S = 3
 _FIRST_SPAN_WAIT_S = 0.5
@@ -95,7 +91,7 @@ class Watch:
     async def opened(self) -> AsyncIterator["Watch"]:
         async def keep_renewing() -> None:
             while True:
-                await asyncio.sleep(_RENEW_EVERY_S)
+                await asyncio.sleep(EXCHANGE_EVERY_S)
                 with suppress(StorageError):
                     await self.exchange()
 
@@ -106,14 +102,14 @@ class Watch:
         finally:
             renewing.cancel()
             with suppress(StorageError):
-                await self.agent.ledger.database.write(watched_turns.forget, self._id)
+                await self.agent.ledger.forget(self._id)
 
     @asynccontextmanager
     async def running(self, turn: Turn, mocks: Mocks) -> AsyncIterator[None]:
         candidate = replace(Candidate.of(turn), turn_id=watched_turn_id(self._id, turn.id), ended=None)
         has_context = self.agent.started and self.agent.started.link.has_context
         async with nullcontext() if has_context else self.agent.saying[candidate.message]:
-            self._state = self._state.model_copy(update={"sealed_mocks": self.agent.ledger.seal_mocks(mocks)})
+            self._state = self._state.model_copy(update={"mocks": mocks})
             self._turn_id, self._steps, self._used = turn.id, {}, 0
             self._room = Limits.model_validate(turn.agent.get("limits", {})).trace_bytes
             await self._publish(candidate := replace(candidate, started=time.time()))
@@ -167,17 +163,8 @@ class Watch:
 
     async def exchange(self) -> None:
         """Tells the tap where this test stands, and takes what it has left."""
-        ledger = self.agent.ledger
-
-        def exchange(connection: Connection) -> list[TestNews]:
-            state = self._state.model_dump(mode="json")
-            watched_turns.watch(connection, ledger.team_id, self.agent.agent_id, self._id, state)
-            taken = watched_turns.take(connection, self._id)
-            return [TestNews.model_validate_json(ledger.vault.unseal(sealed)) for sealed in taken]
-
         async with self._exchanging:
-            for news in await ledger.database.write(exchange):
-                self._take(news)
+            await self.agent.ledger.exchange(self.agent.agent_id, self._id, self._state, self._take)
 
     async def _publish(self, turn: Candidate) -> None:
         self._state = self._state.model_copy(update={"turn": turn})
