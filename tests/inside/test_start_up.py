@@ -56,6 +56,17 @@ def test_a_call_goes_ahead_when_greenroom_is_gone(link, provider, runtime):
 
 
 @pytest.mark.parametrize("runtime", CALLS)
+def test_a_held_reply_is_not_passed_on_when_greenroom_is_gone(link, provider, runtime):
+    link.answers |= {"model-begin": {"hold": True}, "model-end": None}
+
+    with pytest.raises(subprocess.CalledProcessError) as failed:
+        output([*CALLS[runtime], f"{provider.url}/chat/completions"], link.environment())
+
+    assert (failed.value.stdout, len(provider.requests)) == ("", 1)
+    assert "Greenroom did not answer" in failed.value.stderr
+
+
+@pytest.mark.parametrize("runtime", CALLS)
 @pytest.mark.parametrize(("path", "reports"), [("/v1/rerank", 1), ("/v10/rerank", 0), ("/v1/traces/ingest", 0)])
 def test_what_goes_under_a_base_url_is_reported(link, provider, runtime, path, reports):
     output([*CALLS[runtime], provider.url + path], link.environment(OPENAI_BASE_URL=f"{provider.url}/v1/"))

@@ -11,6 +11,9 @@ from greenroom.tracing.app import TracingApp
 from greenroom.tracing.inside import InsideLink
 from greenroom.tracing.tap_context import TapContext
 
+#: Far longer than the code inside keeps an idle connection, so that none is closed under a message.
+_KEEP_ALIVE_S = 600
+
 
 class _Server(uvicorn.Server):
     @contextmanager
@@ -28,7 +31,14 @@ async def listening(links: Mapping[str, InsideLink]) -> AsyncIterator[str]:
 
     app = TracingApp(open_tap_context, lambda key, kind, message: links[key].answer(kind, message))
     config = uvicorn.Config(
-        app, lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=1
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        timeout_keep_alive=_KEEP_ALIVE_S,
+        timeout_graceful_shutdown=1,
     )
     server = _Server(config)
     with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:

@@ -3,19 +3,21 @@
 const { connect } = require("node:net");
 
 const LINK = process.env.GREENROOM_LINK;
-const REQUIRED = process.env.GREENROOM_LINK_REQUIRED === "1";
-const UNANSWERED = "Greenroom did not answer, and a replay makes no real call. Run the test again.";
+let isRequired = process.env.GREENROOM_LINK_REQUIRED === "1";
+const UNANSWERED = "Greenroom did not answer, so a mocked or replayed call might have really run. Try again.";
 // The other answers may wait for a delay or for a person.
 const TIMEOUTS_MS = { hello: 2000, "turn-begin": 10000 };
 
-/** Greenroom's answer. Without one it is {}, or in a replay a refusal of the call that was to begin. */
+/** Greenroom's answer. Without one it is {}, or in a replay, and once a reply has been held, a refusal of the call. */
 async function ask(kind, message) {
   try {
     const response = await exchange(kind, JSON.stringify(message));
     if (response.split(" ", 2)[1] !== "200") throw new Error(response);
-    return { ...JSON.parse(response.slice(response.indexOf("\r\n\r\n"))) };
+    const answer = { ...JSON.parse(response.slice(response.indexOf("\r\n\r\n"))) };
+    isRequired ||= Boolean(answer.hold);
+    return answer;
   } catch {
-    return REQUIRED && kind === "model-begin" ? { fail: UNANSWERED } : {};
+    return isRequired && kind.startsWith("model-") ? { fail: UNANSWERED } : {};
   }
 }
 

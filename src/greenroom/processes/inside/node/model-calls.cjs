@@ -49,7 +49,7 @@ async function call(asked, send, signal) {
       failure = error;
     }
     order = await report.end(failure);
-    if (!held || !(order.again || order.answer)) {
+    if (!held || !(order.again || order.answer || order.fail)) {
       if (!reply) throw failure;
       return { ...reply, pieces: replayed(pieces, failure), close() {} };
     }

@@ -70,6 +70,7 @@ def call(request: Request, send: Callable[[Request], Reply]) -> Reply:
     report = _Report(request)
     order = link.ask("model-begin", report.beginning())
     hold, hold_429 = order.get("hold"), order.get("hold_429")
+    link.REQUIRED |= bool(hold)
     while (given := _given(order)) is None:
         request = request.changed(order)
         report.sending()
@@ -90,7 +91,7 @@ def call(request: Request, send: Callable[[Request], Reply]) -> Reply:
         if reply:
             reply.close()
         order = report.end(failure)
-        if not held or not ("again" in order or "answer" in order):
+        if not held or not _is_replaced(order):
             if reply is None:
                 raise failure  # type: ignore[misc]
             return reply._replace(pieces=_replayed(pieces, failure), close=lambda: None)
@@ -113,6 +114,7 @@ async def _call_async(request: Request, send: Callable[[Request], Awaitable[Repl
     order = await link.ask_async("model-begin", report.beginning())
     report.open = False
     hold, hold_429 = order.get("hold"), order.get("hold_429")
+    link.REQUIRED |= bool(hold)
     while (given := _given(order)) is None:
         request = request.changed(order)
         report.sending()
@@ -131,12 +133,16 @@ async def _call_async(request: Request, send: Callable[[Request], Awaitable[Repl
             if held and reply:
                 await reply.close()
         order = await report.end_async(failure)
-        if not held or not ("again" in order or "answer" in order):
+        if not held or not _is_replaced(order):
             if reply is None:
                 raise failure  # type: ignore[misc]
             return reply._replace(pieces=_replayed_async(pieces, failure), close=_nothing)
         order = order.get("again", order)
     return given._replace(pieces=_replayed_async(given.pieces, None), close=_nothing)
+
+
+def _is_replaced(order: dict[str, Any]) -> bool:
+    return "again" in order or "answer" in order or "fail" in order
 
 
 def _given(order: dict[str, Any]) -> Reply | None:
