@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from functools import lru_cache
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
@@ -33,9 +34,9 @@ class Clock:
             self.add(moment)
 
     def add(self, moment: datetime) -> None:
-        for near in (moment.replace(second=0, microsecond=0) + timedelta(minutes=n) for n in _MINUTES_AROUND):
-            self._minutes.add(int(near.timestamp() // 60))
-            self._local |= {near.replace(tzinfo=None), near.astimezone(UTC).replace(tzinfo=None)}
+        minutes, local = _around(int(moment.timestamp() // 60), moment.utcoffset() or timedelta())
+        self._minutes.update(minutes)
+        self._local.update(local)
 
     def readings(self, text: str) -> set[str]:
         """The ways of spelling by which this text is a reading of this clock. Mostly none."""
@@ -57,6 +58,13 @@ class Clock:
             return set()
         said = (*re.findall("[A-Z][a-z]{2}", text), *numbers)
         return {name for at in self._local for name, fields in _dates(at) if fields == said}
+
+
+@lru_cache(maxsize=64)
+def _around(minute: int, offset: timedelta) -> tuple[list[int], list[datetime]]:
+    minutes = [minute + n for n in _MINUTES_AROUND]
+    in_utc = [datetime(1970, 1, 1) + timedelta(minutes=each) for each in minutes]
+    return minutes, [*in_utc, *(each + offset for each in in_utc)]
 
 
 def _dates(at: datetime) -> Iterator[tuple[str, tuple[str | int, ...]]]:

@@ -21,8 +21,19 @@ _CALL_IDS = ("tool_call_id", "tool_use_id", "toolUseId", "call_id", "id")
 _RESULT_TYPES = ("tool_result", "function_call_output", "custom_tool_call_output")
 _RESULT_HOLDERS = ("functionResponse", "function_response", "toolResult")
 
-#: Each line's path, whether it is text, and what it says.
-Outline: TypeAlias = list[tuple[str, bool, Text]]
+
+class Lines:
+    """Of one value. Equal values share theirs, so a prompt that every request repeats is gone through once."""
+
+    def __init__(self, texts: list[Text], *, is_text: bool) -> None:
+        self.texts = texts
+        self.is_text = is_text
+        self.with_ids = [text for text in texts if text.ids]
+        self.frame = hash((is_text, *(text.frame for text in texts)))
+
+
+#: Each value with its path.
+Outline: TypeAlias = list[tuple[str, Lines]]
 
 
 class Outliner:
@@ -31,7 +42,8 @@ class Outliner:
         self._patterns = [regex.compile(pattern) for pattern in ignore if not paths.is_path(pattern)]
         self._fields = [path for path in ignore if paths.is_path(path)]
         self._comparison = comparison
-        self._lines: dict[str, list[Text]] = {}
+        self._lines: dict[str, Lines] = {}
+        self._others: dict[str, Lines] = {}
 
     def outline(self, title: str, value: Json, *, as_read: bool = False) -> Outline:
         """`as_read` leaves out how a request spells its messages, and keeps what they say."""
@@ -45,7 +57,7 @@ class Outliner:
     def _add(self, value: Json, path: str, outline: Outline, order: dict[str, int]) -> None:
         """`order` has the place of each call id that has been met."""
         if isinstance(value, str):
-            outline += [(path, True, line) for line in self._lines_of(value)]
+            outline.append((path, self._lines_of(value)))
         elif isinstance(value, dict) and value:
             for key, item in sorted(value.items()):
                 if key in _CALL_IDS and isinstance(item, str):
@@ -56,9 +68,11 @@ class Outliner:
                 self._add(item, f"{path}.{index}", outline, order)
         else:
             spelt = jsontext.dumps(int(value) if type(value) is float and value.is_integer() else value)
-            outline.append((path, False, self._comparison.text(spelt)))
+            if spelt not in self._others:
+                self._others[spelt] = Lines([self._comparison.text(spelt)], is_text=False)
+            outline.append((path, self._others[spelt]))
 
-    def _lines_of(self, text: str) -> list[Text]:
+    def _lines_of(self, text: str) -> Lines:
         if text not in self._lines:
             blanked = text
             for pattern in self._patterns:
@@ -66,20 +80,38 @@ class Outliner:
                     blanked = pattern.sub("<ignored>", blanked, timeout=_PATTERN_TIMEOUT_S)
                 except TimeoutError:
                     raise InputError(f'The ignore pattern "{pattern.pattern}" takes too long. Simplify it.') from None
-            self._lines[text] = [self._comparison.text(line) for line in blanked.split("\n")]
+            self._lines[text] = Lines([self._comparison.text(line) for line in blanked.split("\n")], is_text=True)
         return self._lines[text]
 
 
 def frames(outline: Outline) -> list[tuple[str, bool, str]]:
     """What no clock or fresh id can change."""
-    return [(path, is_text, text.frame) for path, is_text, text in outline]
+    return [(path, is_text, text.frame) for path, is_text, text in _each_line(outline)]
 
 
-def diff(recorded: Outline, sent: Outline, comparison: Comparison) -> list[str]:
+def fits(recorded: Outline, sent: Outline, comparison: Comparison) -> bool:
+    """For two outlines with the same paths and numbers of lines."""
+    pairs: list[tuple[Text, Text]] = []
+    for (_, old), (_, new) in zip(recorded, sent, strict=True):
+        if old is new:
+            pairs += zip(old.with_ids, new.with_ids, strict=True) if old.with_ids else ()
+        elif old.is_text != new.is_text and old.texts == new.texts:
+            return False
+        else:
+            pairs += zip(old.texts, new.texts, strict=True)
+    return comparison.accept(pairs)
+
+
+def _each_line(outline: Outline) -> list[tuple[str, bool, Text]]:
+    return [(path, lines.is_text, text) for path, lines in outline for text in lines.texts]
+
+
+def diff(was: Outline, now: Outline, comparison: Comparison) -> list[str]:
     """A line that differs only as it may is no difference."""
-    blocks = difflib.SequenceMatcher(None, frames(recorded), frames(sent)).get_matching_blocks()
+    blocks = difflib.SequenceMatcher(None, frames(was), frames(now)).get_matching_blocks()
     aligned = [(a + n, b + n) for a, b, size in blocks for n in range(size)]
-    differing, recorded = comparison.differing((recorded[a][2], sent[b][2]) for a, b in aligned), list(recorded)
+    recorded, sent = _each_line(was), _each_line(now)
+    differing = comparison.differing((recorded[a][2], sent[b][2]) for a, b in aligned)
     for (a, b), differs in zip(aligned, differing, strict=True):
         recorded[a] = recorded[a] if differs else sent[b]
     old, new = (
@@ -100,12 +132,13 @@ def _in_order_of_calls(items: list[Json], order: dict[str, int]) -> Iterator[Jso
         return order.get(call_id, len(order)), str(result.get("name") or result.get("tool_name") or "")
 
     for are_results, group in groupby(items, _is_result):
-        yield from sorted(group, key=place if are_results else lambda _: (0, ""))
+        listed = list(group)
+        yield from sorted(listed, key=place) if are_results and len(listed) > 1 else listed
 
 
 def _is_result(item: Json) -> bool:
     return isinstance(item, dict) and (
-        item.get("role") == "tool" or item.get("type") in _RESULT_TYPES or any(key in item for key in _RESULT_HOLDERS)
+        item.get("role") == "tool" or item.get("type") in _RESULT_TYPES or not item.keys().isdisjoint(_RESULT_HOLDERS)
     )
 
 

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from greenroom.core.errors import InputError
@@ -18,7 +18,7 @@ from greenroom.models.reader import read_call
 from greenroom.project import textfile
 from greenroom.tracing.replay import recording_file, row_file, streams
 from greenroom.tracing.replay.clock import Clock
-from greenroom.tracing.replay.outline import Outline, Outliner, diff, frames
+from greenroom.tracing.replay.outline import Outline, Outliner, diff, fits, frames
 from greenroom.tracing.replay.tool_outcomes import outcomes_in
 from greenroom.tracing.replay.varying import Comparison
 
@@ -56,9 +56,7 @@ class Recording:
         again = "Record it with `greenroom test --record`."
         try:
             if row is None:
-                file = jsontext.loads(textfile.decode(path.read_bytes()), depth=2 * jsontext.DEFAULT_DEPTH)
-                _check_version(path, file["version"])
-                return cls(*recording_file.read(file), ignore=ignore)
+                return cls(*_read(path, recording_file.state_of(path)), ignore=ignore)
             _check_version(path, (rows := row_file.read(path)).version)
             if (part := rows.part(row)) is None:
                 raise InputError(
@@ -189,6 +187,14 @@ class Recording:
         return whole if whole != pieces else list(map(self._comparison.give, pieces))
 
 
+# A test reads its file when it is checked, at its first call and at its end.
+@lru_cache(maxsize=8)
+def _read(path: Path, _state: object) -> tuple[list[RecordedCall], list[RecordedTool]]:
+    file = recording_file.parsed(path)
+    _check_version(path, file["version"])
+    return recording_file.read(file)
+
+
 def _check_version(path: Path, version: int) -> None:
     if version > recording_file.VERSION:
         raise InputError(f"{path} was recorded by a later Greenroom. Upgrade, or record it again.")
@@ -211,19 +217,17 @@ class _Index:
         self._by_paths: dict[int, list[int]] = defaultdict(list)
         for index in range(count):
             lines = outline(index)
-            self._by_frames[hash(tuple(frames(lines)))].append(index)
+            self._by_frames[_frames(lines)].append(index)
             self._by_paths[_paths(lines)].append(index)
-            for _, _, text in lines:
-                if text.ids:
+            for _, value in lines:
+                for text in value.with_ids:
                     comparison.know(text.whole)
 
     def find(self, wanted: Outline, played: set[int], prefer: Sequence[int] = ()) -> int | None:
         # Where a secret is absent or has another value, only the paths are the same.
-        for alike in (self._by_frames.get(hash(tuple(frames(wanted)))), self._by_paths.get(_paths(wanted))):
+        for alike in (self._by_frames.get(_frames(wanted)), self._by_paths.get(_paths(wanted))):
             for index in sorted(alike or (), key=lambda n: (n in played, n not in prefer, -n if n in played else n)):
-                pairs = list(zip(self._outline(index), wanted, strict=True))
-                same_kinds = all(old[1] == new[1] or old[2] is not new[2] for old, new in pairs)
-                if same_kinds and self._comparison.accept((old[2], new[2]) for old, new in pairs):
+                if fits(self._outline(index), wanted, self._comparison):
                     return index
         return None
 
@@ -234,4 +238,8 @@ class _Index:
 
 
 def _paths(outline: Outline) -> int:
-    return hash(tuple(path for path, _, _ in outline))
+    return hash(tuple([(path, len(lines.texts)) for path, lines in outline]))
+
+
+def _frames(outline: Outline) -> int:
+    return hash(tuple([(path, lines.frame) for path, lines in outline]))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
@@ -33,6 +34,17 @@ def as_json(calls: Sequence[RecordedCall], tools: Sequence[RecordedTool]) -> Jso
     calls = [replace(call, inside=numbers.get(call.inside or "")) for call in calls]
     tools = [replace(t, step=numbers.get(t.step or ""), inside=numbers.get(t.inside or "")) for t in tools]
     return {"calls": list(map(_fields, calls)), "tools": list(map(_fields, tools))}
+
+
+def parsed(path: Path) -> Json:
+    data = path.read_bytes()
+    return jsontext.loads(data.decode(json.detect_encoding(data)), depth=2 * jsontext.DEFAULT_DEPTH + 2)
+
+
+def state_of(path: Path) -> object:
+    """Changes whenever the file does."""
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def read(file: JsonObject) -> tuple[list[RecordedCall], list[RecordedTool]]:

@@ -49,14 +49,13 @@ class Rows:
 
 def read(path: Path) -> Rows:
     """Raises one of UNREADABLE. The file of a test that had no table has no parts."""
-    status = path.stat()
-    return _read(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _read(path, recording_file.state_of(path))
 
 
 # Each of a table's rows reads the same file, which is parsed once.
 @lru_cache(maxsize=4)
-def _read(path: Path, _state: tuple[int, int, int]) -> Rows:
-    file = jsontext.loads(textfile.decode(path.read_bytes()), depth=2 * jsontext.DEFAULT_DEPTH + 2)
+def _read(path: Path, _state: object) -> Rows:
+    file = recording_file.parsed(path)
     parts = with_repeats(jsontext.clean(file))["rows"] if "rows" in file else {}
     return Rows(int(file["version"]), parts, {_inputs(key): key for key in parts})
 
