@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from dataclasses import asdict
@@ -224,7 +223,8 @@ def test_a_loop_whose_calls_go_through_the_tap_runs_no_tool(looping_model, write
 
 @pytest.mark.parametrize("way", ["provider", "address"])
 def test_model_mode_replays_without_its_key_or_its_mcp_server(way, model, write, project, run, monkeypatch):
-    shutil.copy(ROOT / "tests/inside/stock_server.py", project)
+    server = project / "stock_server.py"
+    server.write_text("open('started', 'w')\n" + (ROOT / "tests/inside/stock_server.py").read_text())
     where = {"provider": "openai"} if way == "provider" else {"url": model.url, "protocol": "openai"}
     headers = {"headers": {"Authorization": "Bearer ${OPENAI_API_KEY}"}}
     shop = {"model": "m", "mcp": {"stock": {"command": sys.executable, "args": ["stock_server.py"]}}, **headers}
@@ -232,15 +232,22 @@ def test_model_mode_replays_without_its_key_or_its_mcp_server(way, model, write,
     write("a.greenroom.yaml", "agent: shop\nsteps: [send_user_message: stock 7, expect_text: 'Done: 3 in stock']")
     assert run("record").cases[0].problems == []
     monkeypatch.delenv("OPENAI_API_KEY")
-    (project / "stock_server.py").unlink()
     model.requests.clear()
+    (project / "started").unlink()
+    [same_tools] = run("replay").cases
+    assert not (project / "started").exists()
+    server.write_text(server.read_text().replace("Counts the stock.", "Orders more stock."))
+    [described] = run("replay").cases
+    server.unlink()
 
     [case] = run("replay").cases
     write("greenroom.yaml", json.dumps({"agents": {"shop": shop | where | {"system_prompt": "Be rude."}}}))
     [changed] = run("replay").cases
 
-    assert case.problems == []
+    assert case.problems == same_tools.problems == []
     assert case.turns[0].tool_calls[0].answered_by == "recording"
+    assert (project / "tools.log").read_text() == "stock 7\n"
+    assert (described.status, "Orders more stock." in described.problems[0].diff) == ("failed", True)
     assert (changed.status, "Be rude." in changed.problems[0].diff, model.requests) == ("failed", True, [])
 
 

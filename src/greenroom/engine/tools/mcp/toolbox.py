@@ -17,6 +17,7 @@ from greenroom.core.turn.script import CallRefused, Script, ToolOutcome, ToolReq
 from greenroom.core.turn.wire import Direction, ExchangeSet, FrameAdded
 from greenroom.core.values import short_id
 from greenroom.engine.tools.mcp.access import McpAccess, NotAuthorizedError, ToolServerError, load_sdk
+from greenroom.engine.tools.mcp.own_source import source_digest
 
 if TYPE_CHECKING:
     from greenroom.engine.tools.mcp.connection import Connection
@@ -36,11 +37,16 @@ class RealTool:
 
 class Toolbox:
     def __init__(
-        self, connections: Sequence["Connection"], hide: Callable[[str, str], None], script: Script | None
+        self,
+        connections: Sequence["Connection"],
+        hide: Callable[[str, str], None],
+        script: Script | None,
+        folder: str | None,
     ) -> None:
         self._connections = connections
         self._script = script or Script({})
         self._hide = hide
+        self._folder = folder
         #: By the name that the model knows.
         self.tools: dict[str, RealTool] = {}
         #: By server: why it listed no tools this time.
@@ -101,11 +107,17 @@ class Toolbox:
     async def _list(self, connection: "Connection") -> None:
         try:
             asked = ToolRequest(LISTING, {"server": connection.name}, None)
-            if given := await self._given(asked):
-                connection.tools = [ToolDefinition.model_validate(tool) for tool in given.result]
+            given = await self._given(asked)
+            is_scripted = given or self._script.records
+            source = await asyncio.to_thread(source_digest, connection.server, self._folder) if is_scripted else None
+            recorded = given and (given.result if isinstance(given.result, dict) else {"tools": given.result})
+            # A server that has been edited is asked again, so that the model's request shows what has changed.
+            if recorded and source in (None, recorded.get("source", source)):
+                connection.tools = [ToolDefinition.model_validate(tool) for tool in recorded["tools"]]
             else:
                 listed = [tool.model_dump() for tool in await connection.list_tools()]
-                await self._script.tool_run_ended(asked, ToolOutcome(listed, answered_by="mcp"))
+                result = {"source": source, "tools": listed} if source else listed
+                await self._script.tool_run_ended(asked, ToolOutcome(result, answered_by="mcp"))
         except ToolServerError as failure:
             self.failures[connection.name] = failure
         self._hide_tokens(connection)
@@ -158,7 +170,7 @@ async def open_toolbox(
             make = partial(Connection, name, server, access, target.folder)
             connections.append(stack.enter_context(access.pool.lease(key, make)))
             connections[-1].server = server
-        toolbox = Toolbox(connections, hide, access.script)
+        toolbox = Toolbox(connections, hide, access.script, target.folder)
         for connection in connections:
             stack.enter_context(toolbox.on_the_wire(connection, writer))
         await toolbox.list_tools()
