@@ -165,7 +165,7 @@ def test_an_approval_and_the_selected_call_outlive_a_reload(open_chat):
     chat.page.reload()
 
     expect(call).to_have_attribute("aria-current", "true")
-    expect(chat.page.get_by_role("group", name="Approval needed")).to_contain_text("Delete reports/old.pdf?")
+    expect(chat.page.get_by_role("group", name="Approval needed")).to_contain_text("Delete this file?")
     assert_accessible(chat.page)
     chat.button("Approve").click()
     expect(chat.turn(1)).to_contain_text(re.compile("Approved.*Deleted"))

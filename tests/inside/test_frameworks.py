@@ -237,6 +237,22 @@ def test_an_approval_outlives_its_process_and_can_be_answered_either_way(shop):
 
 
 @having("agent")
+def test_a_call_runs_with_edited_arguments_where_its_pause_offers_that(shop):
+    paused = shop.host().turn("refund 7")
+    [pause] = paused.of("pause")
+    assert pause["editable"] == (shop.framework in ("langchain", "pydantic_ai"))
+    if not pause["editable"]:
+        return
+    edited = {"order": "8"}
+
+    answer = {"call_id": pause["call_id"], "approved": True, "arguments": edited}
+    resumed = shop.host().turn(history=paused.history, answers=[answer])
+
+    assert shop.ran == ["refund 8"]
+    assert [each["arguments"] for each in resumed.of("tool_call") if each["arguments"] != edited] == []
+
+
+@having("agent")
 def test_a_tool_that_ran_beside_a_paused_one_does_not_run_again(shop):
     paused = shop.host().turn("lookup 1 refund 2")
 

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from greenroom.core.agent import Agent, Target
+from greenroom.core.errors import InputError
 from greenroom.core.turn import Answer
 from greenroom.engine.services import Services
 from greenroom.engine.tools.mcp import pool
@@ -136,6 +137,26 @@ async def test_a_call_that_needs_approval_runs_only_once_approved(with_tools, ht
     assert (done.status, done.text, notes.runs) == ("completed", "Done.", ["a"])
     assert told(model) == ["The note a says: buy milk.", "The tool was not run: the user refused it.", "sunny"]
     assert len(model.posts) == 2
+
+
+async def test_an_edited_call_runs_with_its_secrets_and_the_model_is_told_of_the_edit(with_tools, http_mcp):
+    notes, key = http_mcp(), "sk-proj-Zk3v9Qw1Xr7Tb5Nm2Hs8Ld4F"
+    plays = [calls(("read_note", {"title": "a"}), ("read_note", {"title": key})), says("Done.")]
+    servers = {"notes": {"url": notes.url, "approve": True}}
+    chat, model = with_tools(*plays, mcp=servers, headers={"Authorization": f"Bearer {key}"})
+    masked = (await chat.say("Read them")).tool_calls[1].arguments
+    assert key not in str(masked)
+
+    with pytest.raises(InputError, match="holds the mask"):
+        await chat.say(answers=[Answer(call_id="call_0", approved=True, arguments=masked)])
+    with pytest.raises(InputError, match="only with an approval"):
+        await chat.say(answers=[Answer(call_id="call_0", approved=False, arguments={})])
+    edits = {"call_0": {"title": "b"}, "call_1": masked}
+    done = await chat.say(answers=[Answer(call_id=id, approved=True, arguments=edit) for id, edit in edits.items()])
+
+    assert (sorted(notes.runs), [call.arguments for call in done.tool_calls]) == (["b", key], [*edits.values()])
+    note, result = told(model)[0].splitlines()
+    assert ('changed the arguments to {"title":"b"}' in note, result) == (True, "The note b says: buy milk.")
 
 
 async def test_a_new_message_passes_over_an_approval_without_running_the_tool(with_tools, http_mcp):

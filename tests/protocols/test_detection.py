@@ -20,7 +20,7 @@ async def test_an_address_that_is_no_agent_lists_what_was_tried_and_never_gets_t
 
 
 async def test_the_last_resort_is_one_empty_post_to_the_exact_address(fake_agent, chat):
-    agent = fake_agent(whole({"ok": False}, 400), get=POST_ONLY)
+    agent = fake_agent(whole({"message": "Bad request"}, 400), get=POST_ONLY)
 
     turn = await chat(f"{agent.url}/ask", limits=PATIENT).say("Private words")
 
@@ -28,8 +28,15 @@ async def test_the_last_resort_is_one_empty_post_to_the_exact_address(fake_agent
     assert [(post.path, post.body) for post in agent.posts] == [("/ask", b"{}")]
 
 
-async def test_a_webhook_that_names_its_field_is_detected_once(fake_agent, chat):
-    missing = whole({"detail": [{"loc": ["body", "question"], "msg": "Field required"}]}, 422)
+@pytest.mark.parametrize(
+    "missing",
+    [
+        whole({"detail": [{"loc": ["body", "question"], "msg": "Field required"}]}, 422),
+        whole({"detail": 'Send {"question": "..."}.'}, 422),
+        whole({"message": "question is required"}, 400),
+    ],
+)
+async def test_a_webhook_that_names_its_field_is_detected_once(missing, fake_agent, chat):
     agent = fake_agent(lambda seen: whole({"answer": "Yes"}) if seen.json else missing, get=POST_ONLY)
     conversation = chat(f"{agent.url}/ask", limits=PATIENT)
 

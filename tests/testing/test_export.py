@@ -59,6 +59,8 @@ def test_an_export_follows_the_latest_branch_with_its_approvals_and_passes(serve
     server.say(conversation, "What is the weather in Oslo?", parent_id=None)
     server.say(conversation, "Delete the old report")
     server.say(conversation, "", answers=[{"approved": False}])
+    server.say(conversation, "Delete it")
+    server.say(conversation, "", answers=[{"approved": True, "arguments": {"path": "new.pdf"}}])
 
     text = export(server, conversation)
 
@@ -70,6 +72,10 @@ def test_an_export_follows_the_latest_branch_with_its_approvals_and_passes(serve
         {"expect_tool_call": {"name": "delete_file", "arguments": {"path": "reports/old.pdf"}}},
         {"expect_pause": {"waits_for": "approval"}},
         {"send_answer": "no"},
+        {"send_user_message": "Delete it"},
+        {"expect_tool_call": {"name": "delete_file", "arguments": {"path": "reports/old.pdf"}}},
+        {"expect_pause": {"waits_for": "approval"}},
+        {"send_answer": [{"tool": "delete_file", "approved": True, "arguments": {"path": "new.pdf"}}]},
     ]
     write("exported.greenroom.yaml", text)
     assert greenroom.run_tests(folder=project).passed

@@ -30,7 +30,7 @@ def test_a_plain_openai_agent_shows_its_hidden_prompt_with_no_change_to_its_code
     env = {"OPENAI_BASE_URL": f"{real_agent('llama')}/v1", "OPENAI_API_KEY": KEY}
     server = start_server("--", PYTHON, PLAIN_AGENT, port, env=env, command="run")
     eventually(lambda: listens(port), 90)
-    agent_id = server.add_agent(url=f"http://127.0.0.1:{port}", protocol="rest")
+    agent_id = server.add_agent(url=f"http://127.0.0.1:{port}", limits={"detection_timeout_s": 20})
 
     turn = server.say(server.conversation(agent_id), "What is the capital of France?")
 

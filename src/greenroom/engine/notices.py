@@ -1,4 +1,6 @@
-"""What the user should know about the process that serves a turn."""
+"""What the user should know about the process that serves a turn, and about what the agent remembers."""
+
+from collections.abc import Sequence
 
 from greenroom.core.turn import Turn
 from greenroom.processes.command import Command
@@ -9,6 +11,9 @@ _WITHOUT_SERVER = (
     "The agent's server is not running, so this conversation goes on with the agent itself. "
     "It is sent the messages above, but not what the server kept."
 )
+_NOT_HEARD = "This agent holds the history itself, and the messages above went to another, so it does not know them."
+_WITHOUT_STOPPED_TURN = "The agent's own history leaves out the turn that you stopped, so it does not know of it."
+_WITHOUT_STOPPED_REPLY = "The agent's session keeps no unfinished reply, so it does not know the one that you stopped."
 _NOT_INSIDE = (
     "Greenroom's code did not load in this command, so its model calls are not seen. It loads in Python and Node, "
     "unless PYTHONPATH or NODE_OPTIONS is replaced or ignored. Otherwise name the model's address under `tap`."
@@ -19,6 +24,18 @@ def may_have_forgotten(started: Started, parent: Turn | None, *, agent_holds_his
     if not (parent and parent.process_id and isinstance(started, Command)):
         return False
     return parent.process_id != started.process_id and (agent_holds_history or bool(parent.session))
+
+
+def memory_notices(history: Sequence[Turn], *, has_moved: bool) -> list[str]:
+    """Where the chat shows what the agent lacks. `has_moved` is for an agent that holds history, and is another now."""
+    if has_moved:
+        return [_NOT_HEARD] if any(turn.status != "failed" for turn in history) else []
+    parent = history[-1]
+    if parent.status != "cancelled":
+        return []
+    if parent.protocol == "python" and parent.session:
+        return [_WITHOUT_STOPPED_TURN]
+    return [_WITHOUT_STOPPED_REPLY] if parent.protocol == "adk" and parent.text else []
 
 
 def process_notices(started: Started, parent: Turn | None, *, forgot: bool, rebuilt: bool) -> list[str]:

@@ -16,6 +16,7 @@ from greenroom.core.turn.parts import ToolCallPart
 from greenroom.core.turn.recording import Rerun, TurnRecording
 from greenroom.core.turn.transcript import Document
 from greenroom.core.values import JsonObject, Setting, new_id, timestamp
+from greenroom.engine.edited_calls import as_edited, check_edits, with_real_arguments
 from greenroom.engine.tools.mcp.calls import is_own_pause
 
 _VERDICTS = {
@@ -54,6 +55,18 @@ class Plan:
     @property
     def parent(self) -> Turn | None:
         return self.history[-1] if self.history else None
+
+    @property
+    def answers(self) -> list[Answer]:
+        """As the agent gets them."""
+        if not self.input.answers:
+            return []
+        return with_real_arguments(self.input.answers, self.parent, Redactor.for_target(self.target))
+
+    @property
+    def resumed_calls(self) -> list[ToolCallPart]:
+        """The parent's calls that have no result, with the arguments that they are now to run with."""
+        return as_edited(open_calls(self.parent), self.answers)
 
 
 def plan_turn(
@@ -96,6 +109,7 @@ def plan_turn(
     )
     given = TurnInput.model_validate(jsontext.clean(given.model_dump()))
     redactor = Redactor.for_target(target)
+    check_edits(given.answers, parent, redactor)
     turn = Turn(
         id=new_id(),
         conversation_id=conversation_id,

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from greenroom.core.errors import TurnError
 from greenroom.core.json import jsontext
@@ -104,7 +104,7 @@ class Rounds:
         """None if calls that were paused must wait on."""
         plan, parent = self._plan, self._plan.parent
         pending = parent.pending if parent else []
-        answers = list(plan.input.answers)
+        answers = plan.answers
         if answers and parent and any(map(is_own_pause, pending)):
             answers = await self._resume(parent)
             if self._reply.pending:
@@ -125,6 +125,7 @@ class Rounds:
             session=self._reply.session_handle,
             sessions=[turn.session for turn in plan.history],
             started=self._started,
+            stopped=_stopped_messages(plan),
             fork=plan.fork,
             state=self._reply.agent_state,
             tools=tools if self._abilities.declares_tools else (),
@@ -173,7 +174,7 @@ class Rounds:
         """Settles the round that paused for the user, and gives all its results. Unanswered pauses stay."""
         given = {answer.call_id: answer for answer in self._plan.input.answers}
         pauses = {item.call_id: item for item in parent.pending}
-        calls, allowed = open_calls(parent), []
+        calls, allowed = self._plan.resumed_calls, []
         for call in calls:
             self._reply.tool_call(call.call_id)
             answer, pause = given.get(call.call_id), pauses.get(call.call_id)
@@ -263,6 +264,11 @@ class Rounds:
                 await asyncio.sleep((mock.delay_ms - waited_ms) / 1000)
                 waited_ms = mock.delay_ms
                 self._reply.tool_result(call.call_id, mock.result, error=mock.error, by="mock")
+
+
+def _stopped_messages(plan: Plan) -> list[Message]:
+    unfinished = takewhile(lambda turn: turn.status in ("cancelled", "failed"), reversed(plan.history))
+    return transcript([turn for turn in unfinished if turn.status == "cancelled"][::-1], plan.documents)
 
 
 def _answer(call: ToolCallPart) -> Answer:

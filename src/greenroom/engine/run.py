@@ -25,8 +25,8 @@ from greenroom.core.turn.recording import TurnRecording, is_rerun_question
 from greenroom.core.turn.script import Script
 from greenroom.core.turn.wire import WireRecord
 from greenroom.engine.gaps import gaps_of
-from greenroom.engine.notices import may_have_forgotten, process_notices
-from greenroom.engine.plan import Plan, open_calls
+from greenroom.engine.notices import may_have_forgotten, memory_notices, process_notices
+from greenroom.engine.plan import Plan
 from greenroom.engine.rerun.from_step import FromStep
 from greenroom.engine.rerun.questions import (
     CHANGED,
@@ -92,7 +92,7 @@ class TurnRun:
         self._limits = plan.target.agent.limits
         self._masking = StreamRedactor(self.redactor, self._record, on_wire or _ignore)
         self._writer = EventWriter(self._limits, self._emit, self._masking.wire if on_wire else _ignore)
-        self._reply = Reply(self._writer, {call.call_id: call for call in open_calls(plan.parent)})
+        self._reply = Reply(self._writer, {call.call_id: call for call in plan.resumed_calls})
         self._rounds: Rounds | None = None
         self._abilities: Abilities | None = None
         self._stop: asyncio.Future[TurnError | None] = asyncio.get_running_loop().create_future()
@@ -322,8 +322,12 @@ class TurnRun:
                 self._reply.log(error.message, "warning")
         if must_resend or rebuilt:
             self._script.repeated_traces = [turn.trace_id for turn in plan.history]
-        if started:
-            self._writer.set_turn(notices=process_notices(started, parent, forgot=forgot, rebuilt=rebuilt))
+        notices = process_notices(started, parent, forgot=forgot, rebuilt=rebuilt) if started else []
+        if parent and not (must_resend or rebuilt):
+            has_moved = holds and not _same_server(parent, self.plan.turn)
+            notices += memory_notices(plan.history, has_moved=has_moved)
+        if notices:
+            self._writer.set_turn(notices=notices)
         return plan
 
     def _choose_file_forms(self, abilities: Abilities) -> None:

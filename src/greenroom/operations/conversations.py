@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pydantic import Field
 from sqlalchemy import Connection
 
-from greenroom.core.errors import ConflictError
+from greenroom.core.errors import ConflictError, NotFoundError
 from greenroom.core.scope import Scope
 from greenroom.core.tools import ToolDefinition
 from greenroom.core.turn import Turn
@@ -41,6 +41,7 @@ class NewConversation(Setting):
 class ConversationChanges(Setting):
     title: str | None = Field(default=None, min_length=1, max_length=200)
     shared: bool | None = None
+    agent_id: str | None = Field(default=None, description="The agent to go on with, once its own is gone.")
     overrides: Overrides | None = None
 
 
@@ -82,9 +83,24 @@ class Conversations(OperationGroup):
         def change(connection: Connection) -> ConversationRecord:
             record = conversations.get(connection, scope, conversation_id, to_change=True)
             fields = without_secrets(connection, scope, self.directory, record, changes.model_dump(exclude_none=True))
+            if changes.agent_id is not None:
+                fields |= self._with_other_agent(connection, scope, record, changes.agent_id)
             return conversations.change(connection, scope, conversation_id, fields)
 
         return await self.database.write(change)
+
+    def _with_other_agent(
+        self, connection: Connection, scope: Scope, record: ConversationRecord, agent_id: str
+    ) -> JsonObject:
+        entry = self.directory.find(connection, scope, agent_id)
+        try:
+            own = self.directory.find(connection, scope, record.agent_id)
+        except NotFoundError:
+            # The session was held by the agent that is gone.
+            return {"agent_id": entry.id, "agent_name": entry.name, "session": None}
+        if own.id != entry.id:
+            raise ConflictError(f'This conversation is with "{own.name}". For another agent, start a new chat.')
+        return {"agent_id": own.id}
 
     async def delete(self, scope: Scope, conversation_id: str) -> None:
         def delete(connection: Connection) -> None:

@@ -99,6 +99,8 @@ class Request:
     earlier: Sequence[JsonObject] = ()
     #: The session after each earlier turn of this branch, oldest first.
     sessions: Sequence[JsonObject | None] = ()
+    #: Of the stopped turns at the end of this branch. An agent that holds the history may have kept none of them.
+    stopped: Sequence[Message] = ()
     #: What Greenroom has started for this agent.
     started: "Started | None" = None
 

@@ -114,7 +114,7 @@ class _Script:
         await self.model(reasoning="Deleting cannot be undone, so the user must agree first.")
         call_id = f"call_{short_id()}"
         self._reply.tool_call(call_id, "delete_file", {"path": "reports/old.pdf"})
-        self._reply.pause(Pending(kind="approval", call_id=call_id, prompt="Delete reports/old.pdf?"))
+        self._reply.pause(Pending(kind="approval", call_id=call_id, prompt="Delete this file?", editable=True))
 
     async def finish_deleting(self) -> None:
         answer = self._request.answers[0]

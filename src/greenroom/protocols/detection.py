@@ -219,4 +219,5 @@ def _conclude(
     else:
         wait = ", raise limits.detection_timeout_s" if None in outcomes.values() else ""
         problem = f"Could not tell which protocol {where} speaks. Give the agent's full route{wait}, or"
-    return Detection(tried=tried, message=f"{problem} choose its protocol (--protocol on the command line).")
+    how = "in the page, as `protocol` in greenroom.yaml, or with `greenroom send --protocol`"
+    return Detection(tried=tried, message=f"{problem} choose its protocol {how}.")

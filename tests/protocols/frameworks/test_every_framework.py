@@ -4,6 +4,7 @@ from uuid import uuid4
 
 import pytest
 
+from greenroom.core.errors import InputError
 from greenroom.protocols import detection
 from tests.support.frameworks import FRAMEWORKS, PICTURE, adapter_of, calls_of, each_framework, reopen, stopped
 
@@ -74,6 +75,22 @@ async def test_a_call_waits_for_approval(name, framework, stream, answer, text):
 
 
 @each_framework()
+async def test_an_approval_takes_other_arguments_only_where_the_protocol_does(name, framework):
+    conversation = framework(name)
+    paused = await conversation.say("approve")
+    edit = [{"approved": True, "arguments": {"path": "b.txt"}}]
+
+    assert paused.pending[0].editable == (name in ("ag-ui", "langgraph"))
+    if not paused.pending[0].editable:
+        with pytest.raises(InputError, match="takes no other arguments"):
+            await conversation.say(answers=edit)
+        return
+    (call,) = (await conversation.say(answers=edit)).tool_calls
+    assert (call.arguments, "false" in str(call.result).lower()) == ({"path": "b.txt"}, True)
+    assert (await conversation.say("hello")).text == "You said: hello"
+
+
+@each_framework()
 async def test_a_pause_can_be_passed_over(name, framework):
     conversation = framework(name)
     await conversation.say("approve")
@@ -114,7 +131,9 @@ async def test_a_conversation_goes_on_after_stop_with_the_stopped_message_in_it(
     turn = await stopped(conversation)
 
     assert (turn.status, turn.text[:6]) == ("cancelled", "w0 w1 ")
-    assert (await conversation.say("what is my name")).text == "Your name is Ada."
+    after = await conversation.say("what is my name")
+    assert after.text == "Your name is Ada."
+    assert ["no unfinished reply" in notice for notice in after.notices] == [True] * (name == "adk")
 
 
 @each_framework()

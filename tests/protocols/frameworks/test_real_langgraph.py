@@ -53,6 +53,19 @@ async def test_stop_interrupts_the_run(framework, real_agent):
     await until(lambda: [run["status"] for run in fetch(runs)] == ["interrupted"])
 
 
+async def test_after_stop_the_thread_gets_what_the_chat_shows(framework, real_agent):
+    conversation = framework("langgraph")
+    await stopped(conversation, "my name is Ada", once="")
+    partial = await stopped(conversation)
+    await stopped(conversation, "never mind", once="")
+
+    last = await conversation.say("what is my name")
+
+    state = fetch(f"{real_agent('langgraph')}/threads/{last.session['id']}/state")
+    said = ["my name is Ada", "slow", partial.text, "never mind", "what is my name", "Your name is Ada."]
+    assert [message["content"] for message in state["values"]["messages"]] == said
+
+
 async def test_an_unknown_graph_is_named(framework):
     turn = await framework("langgraph", app="missing").say("hi")
 

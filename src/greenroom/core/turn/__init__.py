@@ -91,6 +91,7 @@ class Pending(Value):
     kind: Literal["approval", "input", "authorization"]
     call_id: str | None = None
     prompt: str = ""
+    editable: bool = Field(default=False, exclude_if=not_, description="An approval may give the call other arguments.")
     url: str | None = Field(default=None, exclude_if=is_empty, description="Where to authorise.")
     native: JsonObject | None = Field(default=None, exclude_if=is_empty, description="What resuming needs.")
 
@@ -100,6 +101,11 @@ class Answer(Setting):
 
     call_id: str | None = Field(default=None, description="May be left out to answer all that waits.")
     approved: bool | None = None
+    arguments: JsonObject | None = Field(
+        default=None,
+        exclude_if=lambda value: value is None,
+        description="With an approval that is `editable`: all the arguments that the call is to run with.",
+    )
     text: str | None = None
     result: Json = None
     error: str | None = None

@@ -75,6 +75,7 @@ def transcript(
     for turn in turns:
         if not turn.input.answers:
             rounds.append(user_message(turn, documents or {}))
+        edited = {answer.call_id for answer in turn.input.answers if answer.arguments is not None}
         spoken = [part for part in turn.parts if isinstance(part, TextPart | ReasoningPart | ToolCallPart)]
         spoken = [part for part in spoken if not (isinstance(part, ToolCallPart) and part.seen_by)]
         for number, group in groupby(spoken, key=lambda part: part.round):
@@ -83,7 +84,8 @@ def transcript(
                 if isinstance(part, ToolCallPart):
                     if part.continued and part.call_id in latest_call:
                         earlier, index = latest_call[part.call_id]
-                        outcome = part.model_dump(include={"result", "error", "answered_by"})
+                        told = _with_note_of_edit(part) if part.call_id in edited and part.answered else part
+                        outcome = told.model_dump(include={"result", "error", "answered_by"})
                         native = {**(earlier[index].native or {}), **(part.native or {})} or None
                         earlier[index] = earlier[index].model_copy(update={**outcome, "native": native})
                         continue
@@ -121,6 +123,12 @@ def latest(messages: Sequence[Message], count: int | None) -> list[Message]:
 def _quoted(document: Document) -> str:
     name = document.name.replace('"', "'")
     return f'<document name="{name}">\n{document.text or ""}\n</document>'
+
+
+def _with_note_of_edit(call: ToolCallPart) -> ToolCallPart:
+    """The model's own call stays as it was made, because providers bind their signatures to it."""
+    noted = f"The user changed the arguments to {call.text} before the call ran.\n{call.outcome}"
+    return call.model_copy(update={"result" if call.error is None else "error": noted})
 
 
 def _closed(part: TextPart | ReasoningPart | ToolCallPart) -> TextPart | ReasoningPart | ToolCallPart:

@@ -27,7 +27,9 @@ def _asked(turn: Turn) -> Iterator[str]:
     yield "## User"
     yield _fenced(given.text) if given.is_json else _literal(given.text).replace("\n", "  \n")
     for answer in () if given.text else given.answers:
-        if answer.approved is not None:
+        if answer.arguments is not None:
+            yield from ("Approved with other arguments:", _fenced(jsontext.dumps(answer.arguments)))
+        elif answer.approved is not None:
             yield "Approved." if answer.approved else "Refused."
         else:
             yield _fenced(answer.text or answer.error or jsontext.as_text(answer.result))

@@ -168,6 +168,8 @@ def _resume(request: Request) -> Iterator[JsonObject]:
             schema = native.get("schema")
             plain_approval = pending.kind == "approval" and not schema
             payload = {"approved": bool(answer.approved)} if plain_approval else answer_value(answer, schema)
+            if answer.arguments is not None:
+                payload = {**loose.as_object(payload), "editedArgs": answer.arguments}
             yield {**entry, "status": "resolved", "payload": payload}
         elif pending.call_id not in closed_in_history:
             yield {**entry, "status": "cancelled"}

@@ -170,6 +170,7 @@ def _pending(interrupt: JsonObject) -> Pending:
         kind="approval" if is_approval else "input",
         call_id=call_id or loose.identifier(interrupt.get("id")),
         prompt=loose.string(interrupt.get("message")) or loose.string(interrupt.get("reason")),
+        editable=is_approval and bool(call_id) and "editedArgs" in loose.object_at(schema, "properties"),
         native=loose.present(id=interrupt.get("id"), schema=schema or None),
     )
 

@@ -1,7 +1,8 @@
 import asyncio
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from urllib.parse import quote, urlsplit
 
 from pydantic import Field
@@ -12,7 +13,8 @@ from greenroom.core.errors import TurnError
 from greenroom.core.json import jsontext, loose
 from greenroom.core.reply import Reply
 from greenroom.core.reply.event_writer import EventWriter
-from greenroom.core.turn.transcript import UNANSWERED, Document, UserMessage
+from greenroom.core.turn.parts import TextPart
+from greenroom.core.turn.transcript import UNANSWERED, AgentMessage, Document, Message, UserMessage
 from greenroom.core.values import Json, JsonObject, new_id
 from greenroom.net.http_errors import cut_short
 from greenroom.net.response import agent_failure, json_frames
@@ -59,7 +61,9 @@ class LangGraphAdapter(FrameworkAdapter):
         start, is_latest = await self._starting_point(handle) if request.session else ({}, True)
         earlier, checkpoint = content.messages_in(start.get("values")), checkpoint_of(start)
         if request.message:
-            fresh = graph_input(request.message, options.input_key or handle.get("input_key", MESSAGES), earlier)
+            fresh = graph_input(
+                request.message, options.input_key or handle.get("input_key", MESSAGES), earlier, request.stopped
+            )
             given: JsonObject = {"input": fresh if checkpoint else {**loose.as_object(request.state), **fresh}}
             earlier += content.messages_in(fresh)
         else:
@@ -226,11 +230,11 @@ def input_key_in(schemas: Json) -> str | None:
     return texts[0] if len(texts) == 1 else None
 
 
-def graph_input(message: UserMessage, input_key: str | None, earlier: Sequence[JsonObject]) -> JsonObject:
+def graph_input(
+    message: UserMessage, input_key: str | None, earlier: Sequence[JsonObject], stopped: Sequence[Message]
+) -> JsonObject:
     if input_key == MESSAGES:
-        blocks = [*([{"type": "text", "text": message.text}] if message.text else []), *map(_block, message.files)]
-        asked = {"id": message.id, "type": "human", "content": blocks if message.files else message.text}
-        return {MESSAGES: [*_closing_results(earlier), asked]}
+        return {MESSAGES: [*_closing_results(earlier), *_lost_by_stop(stopped, earlier), _human(message)]}
     if isinstance(value := jsontext.parse_or_text(message.text), dict):
         return value
     if input_key is None:
@@ -239,6 +243,27 @@ def graph_input(message: UserMessage, input_key: str | None, earlier: Sequence[J
             "This graph takes no messages. Send its input as a JSON object, or name a field in options.input_key.",
         )
     return {input_key: message.text}
+
+
+def _human(message: UserMessage) -> JsonObject:
+    blocks = [*([{"type": "text", "text": message.text}] if message.text else []), *map(_block, message.files)]
+    return {"id": message.id, "type": "human", "content": blocks if message.files else message.text}
+
+
+def _lost_by_stop(stopped: Sequence[Message], earlier: Sequence[JsonObject]) -> Iterator[JsonObject]:
+    """What the chat shows and the thread lacks. A graph saves its input once it runs, and a reply with its node."""
+    ids = [message.get("id") for message in earlier]
+    since = earlier
+    for message, following in zip_longest(stopped, stopped[1:]):
+        if isinstance(message, UserMessage):
+            since = earlier[ids.index(message.id) + 1 :] if message.id in ids else ()
+            if message.id not in ids:
+                yield _human(message)
+        elif message.id not in ids and not isinstance(following, AgentMessage):
+            # Only the last text can have been cut off. A sub-agent's is no part of this thread.
+            last = next((part for part in reversed(message.parts) if isinstance(part, TextPart)), None)
+            if last and not last.author and not any(last.text.strip() in content.text_of(each) for each in since):
+                yield {"id": message.id, "type": "ai", "content": last.text}
 
 
 def _block(file: Document) -> JsonObject:

@@ -59,7 +59,7 @@ class HostDecoder:
                 reply.usage(Usage(**usage), key, model)
                 reply.model(model or "")
             case {"kind": "pause", "waits_for": kind, "call_id": call_id, "prompt": prompt}:
-                reply.pause(Pending(kind=kind, call_id=call_id, prompt=prompt))
+                reply.pause(Pending(kind=kind, call_id=call_id, prompt=prompt, editable=bool(message.get("editable"))))
             case {"kind": "state", "state": state}:
                 reply.state(state)
             case {"kind": "history", "history": history}:

@@ -12,6 +12,7 @@ from greenroom.core.reply import Reply
 from greenroom.core.reply.event_writer import reply_too_large
 from greenroom.core.validation import suggestion
 from greenroom.net.framing import parse_frame
+from greenroom.net.http_errors import error_text
 from greenroom.net.response import Response, read_frame
 from greenroom.protocols.adapter import Abilities, Adapter, Match, Request, on_abandon
 from greenroom.protocols.probing import body_fields, openapi_document, route_of
@@ -29,6 +30,8 @@ PRESETS: dict[str, type[Conversational]] = {
 }
 #: The field by which each plain shape is recognised.
 _TELLING_FIELDS = {"message": "conversational", "question": "question"}
+#: How a complaint that was written by hand names a field: in quotes, or as the one that is required.
+_NAMED_FIELD = re.compile(r"""["'`](\w+)["'`]|^(\w+) is (?:required|missing)""")
 
 
 class RestAdapter(Adapter):
@@ -59,6 +62,8 @@ class RestAdapter(Adapter):
         missing = {
             str(problem["loc"][-1]) for problem in objects(as_object(answer).get("detail")) if problem.get("loc")
         }
+        if response.status in (400, 422):
+            missing.update(first or second for first, second in _NAMED_FIELD.findall(error_text(answer)))
         name = next((name for key, name in _TELLING_FIELDS.items() if key in missing), None)
         return Match(certain=False, evidence="it named the field that it needs", preset=name) if name else None
 

@@ -98,7 +98,8 @@ def _file(file: FileRef, document: Document) -> JsonObject:
 
 def _answer(answers: Sequence[Answer], parent: Turn) -> JsonObject:
     names = {call.id: call.name for call in parent.tool_calls}
-    if len(answers) == 1 and [item.kind for item in parent.pending] == ["approval"] and not answers[0].text:
+    is_plain = len(answers) == 1 and not answers[0].text and answers[0].arguments is None
+    if is_plain and [item.kind for item in parent.pending] == ["approval"]:
         return {"text": "yes" if answers[0].approved else "no"}
     # Calls of one tool are answered in the order in which they were made.
     order = [*(item.call_id for item in parent.pending), *names]

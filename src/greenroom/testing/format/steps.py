@@ -113,6 +113,9 @@ class SendUserMessage(Step):
 class CallAnswer(Setting):
     tool: str | None = Field(default=None, description="May be left out when one thing waits.")
     approved: bool | None = None
+    arguments: JsonObject | None = Field(
+        default=None, exclude_if=lambda value: value is None, description="What an approved call runs with instead."
+    )
     text: str | None = None
     result: Json = None
     error: str | None = None

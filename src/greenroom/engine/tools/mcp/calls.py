@@ -80,7 +80,9 @@ class RealCalls:
         elif tool.connection.server.approve and not is_approved:
             server = tool.connection.name
             prompt = f'Run {call.name} on the MCP server "{server}"?'
-            self._reply.pause(Pending(kind="approval", call_id=call.call_id, prompt=prompt, native={_SERVER: server}))
+            self._reply.pause(
+                Pending(kind="approval", call_id=call.call_id, prompt=prompt, editable=True, native={_SERVER: server})
+            )
         else:
             await self._send(call, tool)
 

@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 from ..host.reply import Reply
-from ..host.turn import DECLINED, Turn
+from ..host.turn import DECLINED, Answer, Turn
 from ..tools import as_json
 from . import langchain_checkpoints
 from .delegation import agents_named_by, reachable
@@ -170,17 +170,21 @@ def _pause(state: Any, open_calls: dict[str, Any], reply: Reply) -> dict[str, An
         value = each.value if isinstance(each.value, dict) else {}
         if "action_requests" in value:
             ids = []
+            reviews = value.get("review_configs", ())
+            may_edit = [review["action_name"] for review in reviews if "edit" in review["allowed_decisions"]]
             for number, action in enumerate(value["action_requests"]):
                 same = (
                     i for i, call in free.items() if (call["name"], call["args"]) == (action["name"], action["args"])
                 )
                 ids.append(next(same, f"{each.id}-{number}"))
-                free.pop(ids[-1], None)
-                reply.pause("approval", ids[-1])
+                is_known = free.pop(ids[-1], None) is not None
+                reply.pause("approval", ids[-1], editable=is_known and action["name"] in may_edit)
             interrupts[each.id] = ["decisions", ids]
         elif value.get("type") == "tool_approval":
             interrupts[each.id] = ["decision", [value["tool_call_id"]]]
-            reply.pause("approval", value["tool_call_id"])
+            # Only the schema says which decisions this interrupt takes.
+            editable = "edited_action" in json.dumps(as_json(getattr(each, "response_schema", None)))
+            reply.pause("approval", value["tool_call_id"], editable=editable and value["tool_call_id"] in free)
         else:
             interrupts[each.id] = ["value", [each.id]]
             reply.pause(
@@ -191,16 +195,22 @@ def _pause(state: Any, open_calls: dict[str, Any], reply: Reply) -> dict[str, An
     return {"interrupts": interrupts, "calls": list(open_calls.values())}
 
 
+def _decision(answer: Answer, tool: str | None) -> dict[str, Any]:
+    if not answer.approved:
+        return {"type": "reject", "message": answer.text or DECLINED}
+    if answer.arguments is None:
+        return {"type": "approve"}
+    return {"type": "edit", "edited_action": {"name": tool, "args": answer.arguments}}
+
+
 def _resume(waiting: dict[str, Any], turn: Turn) -> Any:
     from langgraph.types import Command
 
     values: dict[str, Any] = {}
+    names = {call["id"]: call["name"] for call in waiting["calls"]}
     for interrupt_id, (form, ids) in waiting["interrupts"].items():
         answers = [turn.answer_to(each) for each in ids]
-        decisions = [
-            {"type": "approve"} if each.approved else {"type": "reject", "message": each.text or DECLINED}
-            for each in answers
-        ]
+        decisions = [_decision(answer, names.get(call_id)) for call_id, answer in zip(ids, answers)]
         given = next((each for each in (answers[0].result, answers[0].text) if each is not None), answers[0].approved)
         values[interrupt_id] = {"decisions": {"decisions": decisions}, "decision": decisions[0], "value": given}[form]
     return Command(resume=values) if values else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import sys
+from collections.abc import Container
 from contextvars import ContextVar
 from typing import Any
 
@@ -52,7 +53,7 @@ async def run(agent: Any, turn: Turn, reply: Reply) -> None:
     _reply.set(reply)
     files = [BinaryContent(file.content, media_type=file.media_type) for file in turn.files]
     prompt = None if turn.answers else [turn.text, *files] if files else turn.text
-    stream = _Stream(reply)
+    stream = _Stream(reply, {answer.call_id for answer in turn.answers if answer.arguments is not None})
     try:
         result = await agent.run(
             prompt,
@@ -69,7 +70,7 @@ async def run(agent: Any, turn: Turn, reply: Reply) -> None:
         for call in (*waiting.approvals, *waiting.calls):
             reply.tool_call(call.tool_call_id, call.tool_name, call.args)
         for call in waiting.approvals:
-            reply.pause("approval", call.tool_call_id)
+            reply.pause("approval", call.tool_call_id, editable=True)
         rest["paused"] = {
             "approvals": [call.tool_call_id for call in waiting.approvals],
             "calls": [call.tool_call_id for call in waiting.calls],
@@ -113,7 +114,7 @@ async def _earlier(agent: Any, turn: Turn) -> list[Any]:
 
 
 def _answers(turn: Turn) -> Any:
-    from pydantic_ai import DeferredToolResults, ModelRetry, ToolDenied
+    from pydantic_ai import DeferredToolResults, ModelRetry, ToolApproved, ToolDenied
 
     paused = (turn.history or {}).get("paused")
     if not paused:
@@ -121,7 +122,8 @@ def _answers(turn: Turn) -> Any:
     results = DeferredToolResults(metadata=paused["metadata"])
     for call_id in paused["approvals"]:
         answer = turn.answer_to(call_id)
-        results.approvals[call_id] = answer.approved or ToolDenied(answer.text or DECLINED)
+        approval = ToolApproved(override_args=answer.arguments)
+        results.approvals[call_id] = approval if answer.approved else ToolDenied(answer.text or DECLINED)
     for call_id in paused["calls"]:
         answer = turn.answer_to(call_id)
         given = DECLINED if answer.approved is False else answer.text if answer.result is None else answer.result
@@ -130,8 +132,10 @@ def _answers(turn: Turn) -> Any:
 
 
 class _Stream:
-    def __init__(self, reply: Reply) -> None:
+    def __init__(self, reply: Reply, edited: Container[str | None] = ()) -> None:
+        """The framework announces the `edited` calls with the model's arguments, and runs them with the user's."""
         self._reply = reply
+        self._edited = edited
         self._context: Any = None
 
     def messages(self) -> list[Any]:
@@ -144,6 +148,8 @@ class _Stream:
         writers = {"text": self._reply.text, "thinking": self._reply.reasoning}
         async for event in events:
             kind = event.event_kind
+            if kind == "function_tool_call" and event.part.tool_call_id in self._edited:
+                continue
             if kind == "part_start" and event.part.part_kind in writers:
                 writers[event.part.part_kind](event.part.content)
             elif kind == "part_delta" and event.delta.part_delta_kind in writers:

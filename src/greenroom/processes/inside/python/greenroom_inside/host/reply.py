@@ -100,9 +100,9 @@ class Reply:
         }
         self._send("usage", usage=usage, key=key, model=model)
 
-    def pause(self, waits_for: str, call_id: str | None = None, prompt: str = "") -> None:
+    def pause(self, waits_for: str, call_id: str | None = None, prompt: str = "", editable: bool = False) -> None:
         """`waits_for` is "approval", "input" or "authorization". What resuming needs goes in the history."""
-        self._send("pause", waits_for=waits_for, call_id=call_id, prompt=prompt)
+        self._send("pause", waits_for=waits_for, call_id=call_id, prompt=prompt, editable=editable)
 
     def state(self, state: Any) -> None:
         """The agent's whole state."""

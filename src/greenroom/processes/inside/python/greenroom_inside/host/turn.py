@@ -33,6 +33,8 @@ class Answer:
 
     call_id: str | None = None
     approved: bool | None = None
+    #: What an approved call is to run with, if its pause was editable and the user changed them.
+    arguments: dict[str, Any] | None = None
     text: str | None = None
     result: Any = None
     error: str | None = None
