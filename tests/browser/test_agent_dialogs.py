@@ -41,6 +41,9 @@ def test_an_agent_is_added_found_edited_and_deleted(server, open_page, fake_agen
     expect(page.get_by_role("option", name="weather")).to_be_visible()
     expect(page.get_by_role("option", name="only-a-prompt")).to_have_count(0)
     assert_accessible(page)
+    page.keyboard.type("add an agent")
+    expect(page.get_by_role("option", selected=True)).to_have_text("Add an agent")
+    page.keyboard.press("Control+a")
     page.keyboard.type("sett")
     expect(page.get_by_role("option", name="weather")).to_have_count(0)
     page.get_by_role("option", name="Agent settings").click()
@@ -49,8 +52,25 @@ def test_an_agent_is_added_found_edited_and_deleted(server, open_page, fake_agen
     expect(page.get_by_role("heading", name="Select an agent to start chatting")).to_be_visible()
 
     page.goto(conversation)
-    expect(page.get_by_text("Agent not found or not accessible for current team").first).to_be_visible()
     expect(page.get_by_role("log")).to_contain_text("Paid.")
+    expect(field(page, "Message")).to_be_disabled()
+    button(page, "New chat").click()
+    expect(page.get_by_role("heading", name="Select an agent to start chatting")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text('agent, "billing", is not here')).to_be_visible()
+    assert_accessible(page)
+    button(page, "Add an agent").click()
+    field(page, "Name").fill("successor")
+    field(page, "Address").fill(agent.url)
+    save_dialog(page)
+    page.get_by_label("Go on with").select_option(label="successor")
+    button(page, "Go on").click()
+    send(page, "Really?")
+    expect(page.locator("article[data-status=completed]")).to_have_count(2)
+    assert [message["content"] for message in agent.posts[-1].json["messages"]] == ["Is it paid?", "Paid.", "Really?"]
+    assert "authorization" not in agent.posts[-1].headers
+    moved = server.api.patch(f"/conversations/{conversation.partition('chat=')[2]}", json={"agent_id": "weather"})
+    assert (moved.status_code, "start a new chat" in moved.text) == (409, True)
 
 
 def test_an_address_is_saved_under_a_name_without_leaving_the_chat(start_server, open_page, fake_agent):
@@ -58,6 +78,15 @@ def test_an_address_is_saved_under_a_name_without_leaving_the_chat(start_server,
     page = open_page(server)
     send(page, "Hi")
     expect(page.get_by_role("log")).to_contain_text("Hello.")
+
+    page.keyboard.press("Control+k")
+    page.get_by_placeholder("Search commands").press_sequentially("Add an agent")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog", name="Add an agent")).to_be_visible()
+    field(page, "Name").fill("half")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("alert")).to_contain_text("Press Escape again")
+    page.keyboard.press("Escape")
 
     choose_from_menu(page, "Save this address as an agent")
     field(page, "Name").fill("greeter")

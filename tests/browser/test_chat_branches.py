@@ -22,7 +22,11 @@ def test_an_edit_sends_nothing_of_the_branch_it_leaves_and_both_stay(fake_agent,
     for text in ("alpha", "beta", "gamma"):
         chat.say(text)
 
-    edit(chat, 1, "delta")
+    chat.button("Edit", chat.turn(1)).click()
+    chat.page.get_by_label("Edited text").fill("del")
+    chat.page.reload()
+    expect(chat.page.get_by_label("Edited text")).to_be_focused()
+    chat.page.keyboard.type("ta\n")
 
     expect(chat.turns).to_contain_text(["Heard alpha", "Heard delta"])
     expect(chat.turns).to_have_count(2)

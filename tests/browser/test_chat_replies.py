@@ -167,13 +167,27 @@ def test_an_approval_and_the_selected_call_outlive_a_reload(open_chat):
     expect(call).to_have_attribute("aria-current", "true")
     expect(chat.page.get_by_role("group", name="Approval needed")).to_contain_text("Delete this file?")
     assert_accessible(chat.page)
+    chat.button("Edit arguments").click()
+    arguments = chat.page.get_by_label("Arguments of delete_file")
+    arguments.fill('{"path": "new.pdf", "inode": 9007199254740993')
+    chat.page.reload()
+    expect(chat.button("Approve")).to_be_disabled()
+    chat.box.fill("Yes")
+    chat.box.press("Enter")
+    expect(chat.page.get_by_role("alert").filter(has_text="would approve what you have")).to_be_visible()
+    arguments.fill(arguments.input_value() + "}")
     chat.button("Approve").click()
-    expect(chat.turn(1)).to_contain_text(re.compile("Approved.*Deleted"))
+    edited = 'Approved with other arguments.*path: "new.pdf", inode: 9007199254740993.*Deleted'
+    expect(chat.turn(1)).to_contain_text(re.compile(edited))
     expect(chat.button("Approve")).to_have_count(0)
 
-    chat.say("Delete it again", ends="input_required")
+    chat.button("Rerun", chat.turn(1)).click()
     chat.button("Refuse").click()
-    expect(chat.turn(3)).to_contain_text(re.compile("Refused.*Not deleted"))
+    expect(chat.turn(1)).to_contain_text(re.compile("Refused.*2/2.*Not deleted"))
+
+    chat.say("Delete it again", ends="input_required")
+    chat.say("yes please")
+    expect(chat.turn(2, "input_required")).to_contain_text("closed without running")
 
 
 def vercel(*chunks):
@@ -187,14 +201,18 @@ def test_several_approvals_are_answered_together(fake_agent, open_chat, chat_ser
         chunk
         for name in ("pay", "ship")
         for chunk in (
-            {"type": "tool-input-available", "toolCallId": name, "toolName": name, "input": {}},
+            {"type": "tool-input-available", "toolCallId": name, "toolName": "run", "input": {"job": name}},
             {"type": "tool-approval-request", "toolCallId": name, "approvalId": f"may-{name}"},
         )
     ]
     chat = open_chat(fake_agent(vercel(*asks), vercel()).url, protocol="vercel")
     chat.say("Order it", ends="input_required")
 
+    card = chat.page.get_by_role("group", name="Approval needed")
+    expect(card).to_contain_text(re.compile(r'run\(job: "pay"\).*run\(job: "ship"\)'))
+    expect(chat.button("Edit arguments")).to_have_count(0)
     chat.button("Approve").first.click()
+    chat.page.reload()
     chat.button("Refuse").last.click()
 
     chat.turn(1)
@@ -211,10 +229,10 @@ def test_a_question_from_the_agent_is_answered_on_its_card(fake_agent, open_chat
     agent = fake_agent(run({"type": "RUN_FINISHED", "outcome": question}), run({"type": "RUN_FINISHED"}))
     chat = open_chat(agent.url, protocol="ag-ui")
     chat.say("Book a trip", ends="input_required")
+    chat.page.get_by_label("Which city?").fill("Oslo")
     chat.page.reload()
 
-    chat.page.get_by_label("Which city?").fill("Oslo")
-    chat.page.keyboard.press("Enter")
+    chat.page.get_by_label("Which city?").press("Enter")
 
     expect(chat.turn(1)).to_contain_text("Oslo")
     assert "Oslo" in str(agent.posts[1].json["resume"])

@@ -99,6 +99,36 @@ def test_a_draft_outlives_a_reload_and_a_refusal(open_chat):
     expect(chat.box).to_have_value("Half a thought")
 
 
+def test_a_new_chats_draft_stays_with_its_agent_and_through_a_prompt_edit(fake_agent, open_chat):
+    agent = fake_agent(says("Hello."))
+    chat = open_chat(agent.url, model="m")
+    page = chat.page
+    chat.say("First")
+    own = page.get_by_role("button", name="Agent: bot-")
+    own.click()
+    page.get_by_role("option", name="demo").click()
+    chat.box.fill("For the demo")
+
+    page.go_back()
+    expect(own).to_be_visible()
+    expect(chat.box).to_have_value("")
+    page.go_forward()
+    expect(chat.button("Agent: demo")).to_be_visible()
+    expect(chat.box).to_have_value("For the demo")
+
+    page.go_back()
+    expect(own).to_be_visible()
+    page.get_by_role("radio", name="Model").click()
+    chat.box.fill("Second")
+    page.get_by_label("System prompt").fill("Be brief.")
+    chat.box.focus()
+    page.wait_for_url("**chat=*")
+    page.keyboard.press("Enter")
+
+    chat.turn(0)
+    assert [message["content"] for message in agent.posts[-1].json["messages"]] == ["Be brief.", "Second"]
+
+
 def test_json_survives_the_tree_editor(fake_agent, open_chat):
     agent = fake_agent(says("Ok."))
     chat = open_chat(agent.url)

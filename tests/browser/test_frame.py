@@ -90,7 +90,7 @@ def test_a_mistake_in_the_config_file_shows_until_it_is_fixed(project, start_ser
 
 def test_links_to_what_does_not_exist_say_so(server, open_page):
     page = open_page(server, "/?agent=nobody")
-    expect(page.get_by_role("heading", name="Agent not found or not accessible for current team")).to_be_visible()
+    expect(page.get_by_role("heading", name="Agent not found", exact=True)).to_be_visible()
 
     page.goto(f"{server.url}/?chat=playground-unknown")
     expect(page.get_by_role("heading", name="Conversation not found")).to_be_visible()

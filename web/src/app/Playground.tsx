@@ -1,15 +1,22 @@
 import { useEffect, useState } from "react";
-import { ApiError } from "../api";
-import { AgentNotices, hasRuntime, openAgentDialog, useAgent, useHeldByLink, Welcome } from "../features/agents";
+import {
+  AgentGone,
+  AgentNotices,
+  hasRuntime,
+  openAgentDialog,
+  useAgent,
+  useHeldByLink,
+  useIsAgentGone,
+  Welcome,
+} from "../features/agents";
 import { ChatView } from "../features/chat";
 import { CompareView } from "../features/compare";
 import { refreshHistory } from "../features/history";
 import { AgentExitNotice, Inspector } from "../features/inspector";
 import { ModelPanel } from "../features/models";
 import { useConversationValue, useTurnActivity } from "../live";
-import { useSession } from "../session";
-import { Button, Empty, ErrorBoundary, Notice, Panes, Skeleton, useStartPane } from "../ui";
-import styles from "./App.module.css";
+import { useAddress, useSession, useTeam } from "../session";
+import { Button, Empty, ErrorBoundary, Panes, Skeleton, useStartPane } from "../ui";
 import { Header } from "./Header";
 import { Sidebar } from "./Sidebar";
 
@@ -77,22 +84,20 @@ function useFollowConversation(id: string | null) {
 
 function Conversation() {
   const { agentId, conversationId, mode } = useSession();
-  const { data: agent, error } = useAgent(agentId);
+  const agent = useAgent(agentId).data;
   const missing = useConversationValue(conversationId, ({ status }) => status === "not_found");
-  const agentGone = error instanceof ApiError && error.status === 404 ? error.message : null;
+  const agentGone = useIsAgentGone(agentId);
+  const isLinked = useAddress((address) => address.query.agent === agentId);
+  const notFound = useTeam() ? "Agent not found or not accessible for current team" : "Agent not found";
 
   if (missing && conversationId) return <NotFound id={conversationId} />;
   if (!conversationId) {
-    if (!agentId || agentGone) return <Welcome title={agentGone ?? undefined} />;
+    if (!agentId || agentGone) return <Welcome title={isLinked ? notFound : undefined} />;
     if (agent && mode === "agent" && !hasRuntime(agent)) return <NoRuntime name={agent.name} />;
   }
   return (
     <>
-      {agentGone && (
-        <Notice tone="amber" className={styles.banner}>
-          {agentGone}. This conversation can be read, but not continued.
-        </Notice>
-      )}
+      <ErrorBoundary>{agentGone && conversationId && <AgentGone conversationId={conversationId} />}</ErrorBoundary>
       {agent && <AgentNotices agent={agent} />}
       {mode === "model" && <ModelPanel />}
       <ChatView />

@@ -17,6 +17,8 @@ type Session = {
   agentId: string | null;
   /** Null in a new chat, until something needs it stored. */
   conversationId: string | null;
+  /** The open conversation was a new chat in this tab, until something needed it stored. */
+  justStored: boolean;
   mode: Mode;
   /** The next conversation is created with these. An open conversation has its own, in its record. */
   overrides: Overrides;
@@ -46,7 +48,7 @@ const selections = () => recall<[string, Selection][]>("selections", []);
 
 function showing(conversationId: string | null) {
   const selection = selections().find(([id]) => id === conversationId)?.[1] ?? null;
-  return { conversationId, selection, jump: null };
+  return { conversationId, justStored: false, selection, jump: null };
 }
 
 let creating: Promise<string> | null = null;
@@ -93,7 +95,7 @@ export const useSession = create<Session>((set, get) => ({
         void queryClient.invalidateQueries({ queryKey: ["history"] });
         // The user may have moved on while it was being made.
         if (creating !== attempt) return id;
-        set({ conversationId: id });
+        set({ conversationId: id, justStored: true });
         if (useAddress.getState().page === "playground") goTo(pageHref("playground", { chat: id }), true);
         return id;
       })
@@ -125,10 +127,20 @@ export const useSession = create<Session>((set, get) => ({
   },
 }));
 
+// A new chat's address names no agent, so its setup is kept for Back and Forward. Overrides may hold secrets.
+let newChatOverrides: Overrides = {};
+useSession.subscribe(({ conversationId, agentId, mode, overrides }) => {
+  if (conversationId || !agentId) return;
+  newChatOverrides = overrides;
+  remember("newChat", { agentId, mode }, "tab");
+});
+
 // The browser's Back and Forward change the address first.
 useAddress.subscribe(({ page, query }) => {
   const id = query.chat ?? null;
-  if (page === "playground" && id !== useSession.getState().conversationId) useSession.setState(showing(id));
+  if (page !== "playground" || id === useSession.getState().conversationId) return;
+  creating = null;
+  useSession.setState({ ...showing(id), ...(!id && { ...recall("newChat", {}, "tab"), overrides: newChatOverrides }) });
 });
 
 // Narrowing the window must not put the inspector over the chat, nor widening it lose the pane.

@@ -35,6 +35,11 @@ export function remember(key: string, value: unknown, scope: Scope = "browser"):
   } catch {}
 }
 
+/** Removes the entries that name this conversation: its draft, open edits and unsent answers. */
+export function forgetConversation(id: string): void {
+  inEachStorage((area) => remove(area, (key) => key.startsWith(OWN) && key.slice(OWN.length).split(".")[1] === id));
+}
+
 /** Removes this person's entries for all their teams. Nothing is stored afterwards, not even a pending draft. */
 export function forgetThisPerson(): void {
   signedOut = true;

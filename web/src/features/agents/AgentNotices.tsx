@@ -10,10 +10,9 @@ import { Traceback } from "./Traceback";
 import { type Agent, useAgentStatus, useChangeAgent } from "./useAgents";
 import { useOverrides } from "./useOverrides";
 
-/** The status check sends no POST, so a turn's own detection may still succeed for such an address. */
-function mayTakeOnlyPosts(agent: Agent, tried: Schemas["Attempt"][]): boolean {
+function answerToGet(agent: Agent, tried: Schemas["Attempt"][]): string {
   const path = /\/\/[^/?#]*([^?#]*)/.exec(agent.url ?? "")?.[1] || "/";
-  return tried.some(({ request, answer }) => request === `GET ${path}` && /^(404|405|501)/.test(answer));
+  return tried.find(({ request }) => request === `GET ${path}`)?.answer ?? "";
 }
 
 /** Shows what must be fixed before a new chat's first message. After that, a failed turn shows its own cause. */
@@ -54,10 +53,15 @@ export function AgentNotices({ agent }: { agent: Agent }) {
     );
   }
   if (!status.protocol && status.detection?.message) {
+    // The status check sends no POST, so a turn's own detection may still succeed for such an address.
+    const answer = answerToGet(agent, status.detection.tried);
+    const takesOnlyPosts = /^(405|501)/.test(answer);
     return (
-      <Notice tone="amber" className={styles.notice}>
-        {status.detection.message}
-        {mayTakeOnlyPosts(agent, status.detection.tried) &&
+      <Notice tone={takesOnlyPosts ? "neutral" : "amber"} className={styles.notice}>
+        {takesOnlyPosts
+          ? "This address takes only POST. Send a message: one empty POST goes first, to find its protocol."
+          : status.detection.message}
+        {answer.startsWith("404") &&
           " You can also just send a message: one empty POST goes first, which tells AG-UI and some REST agents."}
         <DetectionAttempts attempts={status.detection.tried} />
         {canChange && (

@@ -18,6 +18,7 @@ export {
   useAgentStatus,
   useAgents,
   useChangeAgent,
+  useIsAgentGone,
 } from "./useAgents";
 export { useHeldByLink } from "./useHeldConversations";
 export { Welcome } from "./Welcome";
@@ -26,3 +27,4 @@ export const CredentialsDialog = lazy(async () => ({
   default: (await import("./mcp/CredentialsDialog")).CredentialsDialog,
 }));
 export const McpServers = lazy(async () => ({ default: (await import("./mcp/McpServers")).McpServers }));
+export const AgentGone = lazy(() => import("./AgentGone"));

@@ -22,10 +22,21 @@ export function useAgents() {
 export function useAgent(id: string | null | undefined) {
   return useQuery({
     queryKey: ["agents", "one", id],
-    queryFn: () => api.get<Agent>(agentPath(id ?? "")),
+    // A missing agent is a result and no error, so that it replaces the old record and outlasts the next poll.
+    queryFn: () =>
+      api.get<Agent>(agentPath(id ?? "")).catch((error) => {
+        if (error instanceof ApiError && error.status === 404) return null;
+        throw error;
+      }),
+    select: (agent) => agent ?? undefined,
     enabled: !!id,
     refetchInterval: POLL_MS,
   });
+}
+
+export function useIsAgentGone(id: string | null | undefined): boolean {
+  const { data, isSuccess } = useAgent(id);
+  return isSuccess && !data;
 }
 
 export function useAgentStatus(id: string | null | undefined) {

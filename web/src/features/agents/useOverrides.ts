@@ -13,9 +13,11 @@ export function useOverrides() {
 
   function apply(overrides: Overrides) {
     const session = useSession.getState();
-    if (started) return session.newChat({ overrides });
-    session.setOverrides(overrides);
-    if (conversationId) changeConversation(conversationId, { overrides }).catch(toastFailure);
+    if (started) session.newChat({ overrides });
+    else session.setOverrides(overrides);
+    // A new chat is stored with its first setting, so that a reload loses nothing.
+    const id = started ? null : conversationId;
+    (id ? changeConversation(id, { overrides }) : session.ensureConversation()).catch(toastFailure);
   }
 
   return { overrides: stored ?? forNext, started, apply };

@@ -1,36 +1,40 @@
 import { UserRound } from "lucide-react";
 import { lazy, Suspense, useEffect, useRef, useState } from "react";
-import { sendTurn, stopTurn, useConversationValue, useRunningTurnId, useSocketState } from "../../live";
+import { branchThrough, sendTurn, stopTurn, useConversationValue, useRunningTurnId, useSocketState } from "../../live";
 import { useCommands, useSession } from "../../session";
 import { IconButton, Notice, toastFailure } from "../../ui";
 import { AttachMenu, Documents, DropZone, useAttachments } from "../attachments";
 import { ToolAuthorizations } from "../authorization";
-import { Composer, type ComposerHandle, moveDraft, type Outgoing, readDraft } from "../composer";
+import { Composer, type ComposerHandle, type Outgoing, readDraft } from "../composer";
 import { WorkerConsole } from "../inspector";
 import { MocksButton, useMocks } from "../mocks";
 import styles from "./Chat.module.css";
 import { ConversationLog } from "./ConversationLog";
 import { NewChat } from "./NewChat";
+import { overridesCard } from "./reply/waitingItems";
 import { useAbilities, useReadOnlyReason } from "./useChatAgent";
+import { useDraftKey } from "./useDraftKey";
 
 const SimulatedUser = lazy(() => import("./simulation/SimulatedUser"));
 const SIMULATE = "Simulate a user";
-const NEW_CHAT_DRAFT = "new";
+const WHILE_WAITING = {
+  approval: "Yes or no. Anything else drops the call",
+  input: "Answer the agent",
+  authorization: "Answer the agent, or say something else",
+};
 
-/** Stores a new chat when it is first needed, and moves its draft to the stored conversation. */
-async function storedConversation(): Promise<string> {
-  const { conversationId, ensureConversation } = useSession.getState();
-  const id = await ensureConversation();
-  if (!conversationId && readDraft(NEW_CHAT_DRAFT)) moveDraft(NEW_CHAT_DRAFT, id);
-  return id;
-}
+const storedConversation = () => useSession.getState().ensureConversation();
 
 export function ChatView() {
   const conversationId = useSession((session) => session.conversationId);
   const agentId = useSession((session) => session.agentId);
   const mode = useSession((session) => session.mode);
   const runningId = useRunningTurnId(conversationId);
-  const isPaused = useConversationValue(conversationId, ({ turns }) => turns.at(-1)?.status === "input_required");
+  const paused = useConversationValue(conversationId, ({ turns, shownId }) => {
+    const last = branchThrough(turns, shownId).at(-1);
+    return last?.status === "input_required" ? last : null;
+  });
+  const waitsFor = paused?.pending[0]?.kind;
   const newestId = useConversationValue(conversationId, ({ turns }) => turns.at(-1)?.id);
   const readOnly = useReadOnlyReason(conversationId);
   const abilities = useAbilities(agentId, mode);
@@ -41,14 +45,14 @@ export function ChatView() {
   const [simulation, setSimulation] = useState(0);
   const simulate = () => setSimulation((count) => count + 1);
   const canSimulate = !!agentId && !readOnly && !runningId;
-  const draftKey = conversationId ?? NEW_CHAT_DRAFT;
+  const draftKey = useDraftKey(conversationId);
   const files = useAttachments({
     conversationId,
     nativeTypes: abilities?.file_types ?? null,
     readOnly: !!readOnly,
     store: storedConversation,
     // If the user is writing a message, the extracted text waits to be sent with it.
-    onExtracted: () => !readDraft(draftKey).trim() && !isPaused && composer.current?.send(),
+    onExtracted: () => !readDraft(draftKey).trim() && !waitsFor && composer.current?.send(),
   });
 
   // An approval card or message editor is removed after it sends, so the focus is moved to the text box.
@@ -61,6 +65,9 @@ export function ChatView() {
   }, [newestId]);
 
   async function send(message: Outgoing) {
+    if (paused && overridesCard(message.text, paused)) {
+      throw new Error("A yes would approve what you have refused or edited above. Answer there.");
+    }
     await sendTurn(await storedConversation(), { ...message, mocks });
     useSession.getState().select(null);
   }
@@ -106,7 +113,7 @@ export function ChatView() {
           onStop={stop}
           running={runningId !== null}
           disabledReason={readOnly}
-          placeholder={isPaused ? "Answer the agent, or say something else" : undefined}
+          placeholder={waitsFor && WHILE_WAITING[waitsFor]}
           files={files.state}
           onPaste={files.onPaste}
           above={<Documents files={files} agentHoldsHistory={abilities?.history === "agent"} />}

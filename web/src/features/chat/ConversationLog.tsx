@@ -59,12 +59,13 @@ function Log({ conversationId, top, empty }: Props) {
           {undrawn !== null &&
             branch
               .slice(undrawn)
-              .map((turn) => (
+              .map((turn, place, shown) => (
                 <TurnView
                   key={turn.id}
                   turn={turn}
                   siblings={points.current[turn.id]}
                   isLast={turn === branch.at(-1)}
+                  passedOver={turn !== branch.at(-1) && !shown[place + 1]?.input.answers?.length}
                   isFound={turn.id === foundId}
                 />
               ))}
@@ -91,14 +92,14 @@ function useUndrawn(count: number | null): number | null {
   return undrawn && count !== null ? Math.min(undrawn, Math.max(count - 1, 0)) : undrawn;
 }
 
-type TurnProps = { turn: Turn; siblings: string[] | undefined; isLast: boolean; isFound: boolean };
+type TurnProps = { turn: Turn; siblings: string[] | undefined; isLast: boolean; passedOver: boolean; isFound: boolean };
 
-const TurnView = memo(function TurnView({ turn, siblings, isLast, isFound }: TurnProps) {
+const TurnView = memo(function TurnView({ turn, siblings, isLast, passedOver, isFound }: TurnProps) {
   return (
     <article className={cx(styles.turn, isFound && styles.found)} data-turn={turn.id} data-status={turn.status}>
       <UserMessage turn={turn} siblings={siblings} />
       <ErrorBoundary>
-        <Reply turn={turn} isLast={isLast} />
+        <Reply turn={turn} isLast={isLast} passedOver={passedOver} />
       </ErrorBoundary>
     </article>
   );

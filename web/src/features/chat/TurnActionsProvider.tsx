@@ -1,14 +1,14 @@
-import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
-import { type NewTurn, readTurns, sendTurn, type Turn, useConversationValue, useRunningTurnId } from "../../live";
+import { lazy, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type NewTurn, readTurns, sendTurn, useConversationValue, useRunningTurnId } from "../../live";
 import { useSession } from "../../session";
-import { ConfirmDialog, plural, toast, toastFailure } from "../../ui";
-import { useAgentStatus } from "../agents";
+import { ErrorBoundary, toast, toastFailure } from "../../ui";
 import { useMocks } from "../mocks";
+import type { Question } from "./ForkWarning";
 import { isFork, repeatedTurns } from "./forks";
 import { Busy, TurnActions } from "./turnActions";
 import { useAbilities, useReadOnlyReason } from "./useChatAgent";
 
-type Question = { repeated: Turn[]; answer: (agreed: boolean) => void };
+const ForkWarning = lazy(() => import("./ForkWarning"));
 
 /** Lets the turns of one conversation be edited, rerun, retried and answered. */
 export function TurnActionsProvider({ conversationId, children }: { conversationId: string; children: ReactNode }) {
@@ -60,33 +60,7 @@ export function TurnActionsProvider({ conversationId, children }: { conversation
   return (
     <TurnActions value={actions}>
       <Busy value={running || posting}>{children}</Busy>
-      {question && <ForkWarning {...question} agentId={record?.agent_id} />}
+      <ErrorBoundary>{question && <ForkWarning {...question} agentId={record?.agent_id} />}</ErrorBoundary>
     </TurnActions>
-  );
-}
-
-function ForkWarning({ repeated, answer, agentId }: Question & { agentId?: string }) {
-  const isStarted = !!useAgentStatus(agentId).data?.process;
-  const tools = [...new Set(repeated.flatMap((turn) => turn.tool_calls.map((call) => call.name)))];
-  const really = `may answer differently, and its tools really run again${tools.length ? ` (${tools.join(", ")})` : ""}.`;
-  return (
-    <ConfirmDialog
-      title="Branch in a new session?"
-      description="This agent holds the history itself and cannot fork it."
-      confirmLabel="Start the branch"
-      variant="primary"
-      onConfirm={() => answer(true)}
-      onCancel={() => answer(false)}
-    >
-      <p>
-        {repeated.length === 0
-          ? "The branch starts a new session, which remembers nothing of this one."
-          : `A new session is first sent the ${plural(repeated.length, "earlier message")} again. ` +
-            (isStarted
-              ? `Greenroom answers their model calls and tools from its recordings. For a turn that has none, the agent ${really}`
-              : `The agent ${really}`)}{" "}
-        The present branch stays as it is.
-      </p>
-    </ConfirmDialog>
   );
 }

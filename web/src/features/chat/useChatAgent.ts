@@ -1,7 +1,7 @@
 import type { Schemas } from "../../api";
 import { useConversationValue } from "../../live";
 import { useRole } from "../../session";
-import { useAgentStatus } from "../agents";
+import { useAgentStatus, useIsAgentGone } from "../agents";
 
 type Abilities = Pick<Schemas["Abilities"], "history" | "forks"> & { file_types: string[] | null };
 
@@ -15,6 +15,8 @@ export function useAbilities(agentId: string | null, mode: "agent" | "model"): A
 
 export function useReadOnlyReason(conversationId: string | null): string | undefined {
   const mine = useConversationValue(conversationId, ({ record }) => record?.mine ?? true);
+  const isGone = useIsAgentGone(useConversationValue(conversationId, ({ record }) => record?.agent_id));
   if (useRole() === "viewer") return "Viewers can read conversations, but not send messages.";
-  return mine ? undefined : "A teammate shared this conversation. Only its owner can continue it.";
+  if (!mine) return "A teammate shared this conversation. Only its owner can continue it.";
+  return isGone ? "Choose an agent to go on with." : undefined;
 }

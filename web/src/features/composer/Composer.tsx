@@ -95,7 +95,7 @@ export function Composer({ onSend, onStop, running, draftKey, disabledReason, fi
     try {
       await onSend({ text, is_json: json && !plain });
     } catch (error) {
-      write([text, readDraft(shownKey.current)].filter(Boolean).join("\n"));
+      writeDraft(draftKey, [text, readDraft(draftKey)].filter(Boolean).join("\n"));
       setProblem(errorMessage(error));
     } finally {
       inFlight.current = false;

@@ -1,15 +1,20 @@
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useRef } from "react";
 import { looksLikeJson } from "../../api";
 import { Button, cx, isEscape, jsonError } from "../../ui";
 import type { Outgoing } from "./Composer";
 import styles from "./Composer.module.css";
 import { MessageBox } from "./MessageBox";
 
-type Props = { original: string; disabled: boolean; onSave: (message: Outgoing) => void; onCancel: () => void };
+type Props = {
+  text: string;
+  disabled: boolean;
+  onChange: (text: string) => void;
+  onSave: (message: Outgoing) => void;
+  onCancel: () => void;
+};
 
 /** Edits a message that was sent, in its place. */
-export function MessageEditor({ original, disabled, onSave, onCancel }: Props) {
-  const [text, setText] = useState(original);
+export function MessageEditor({ text, disabled, onChange, onSave, onCancel }: Props) {
   const box = useRef<HTMLTextAreaElement>(null);
   const json = looksLikeJson(text);
   const invalid = json ? jsonError(text) : null;
@@ -18,8 +23,8 @@ export function MessageEditor({ original, disabled, onSave, onCancel }: Props) {
 
   useEffect(() => {
     box.current?.focus();
-    box.current?.setSelectionRange(original.length, original.length);
-  }, [original]);
+    box.current?.setSelectionRange(box.current.value.length, box.current.value.length);
+  }, []);
 
   return (
     <div className={cx(styles.frame, styles.inPlace, json && styles.json, invalid && styles.invalid)}>
@@ -29,7 +34,7 @@ export function MessageEditor({ original, disabled, onSave, onCancel }: Props) {
         aria-invalid={!!invalid}
         value={text}
         json={json}
-        onChange={(event) => setText(event.target.value)}
+        onChange={(event) => onChange(event.target.value)}
         onEnter={() => !invalid && save()}
         onKeyDown={(event) => isEscape(event) && onCancel()}
       />

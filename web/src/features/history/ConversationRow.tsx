@@ -2,7 +2,18 @@ import { CircleAlert, Ellipsis, FileJson, FileText, Pencil, Trash2 } from "lucid
 import { type MouseEvent, useRef, useState } from "react";
 import type { Schemas } from "../../api";
 import { pageHref, useSession } from "../../session";
-import { cx, formatWhen, IconButton, Input, isEnter, isEscape, Menu, MenuItem, MenuSeparator } from "../../ui";
+import {
+  cx,
+  formatWhen,
+  IconButton,
+  Input,
+  isEnter,
+  isEscape,
+  Menu,
+  MenuItem,
+  MenuSeparator,
+  toastFailure,
+} from "../../ui";
 import styles from "./ConversationRow.module.css";
 import { highlight } from "./highlight";
 import {
@@ -37,8 +48,12 @@ export function ConversationRow({ entry, onOpen }: { entry: Entry; onOpen: () =>
   });
 
   async function finishRenaming(typed: string) {
-    if (typed.trim() && typed.trim() !== title) await renameConversation(entry.id, typed.trim());
-    setRenaming(false);
+    try {
+      if (typed.trim() && typed.trim() !== title) await renameConversation(entry.id, typed.trim());
+      setRenaming(false);
+    } catch (error) {
+      toastFailure(error); // The field stays, with what was typed.
+    }
   }
 
   return (

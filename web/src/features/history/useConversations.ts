@@ -3,7 +3,7 @@ import { create } from "zustand";
 import { ApiError, api, apiUrl, conversationPath, type Page, queryClient, type Schemas } from "../../api";
 import { changeConversation } from "../../live";
 import { useSession } from "../../session";
-import { download, errorMessage, toast, toastFailure } from "../../ui";
+import { download, errorMessage, forgetConversation, toast, toastFailure } from "../../ui";
 import { type Filters, since } from "./filters";
 
 export type Entry = Schemas["HistoryEntry"];
@@ -57,7 +57,7 @@ export async function resumeConversation(id: string, turnId?: string): Promise<v
 }
 
 export function renameConversation(id: string, title: string): Promise<void> {
-  return changeConversation(id, { title }).then(refreshHistory, toastFailure);
+  return changeConversation(id, { title }).then(refreshHistory);
 }
 
 export function discardConversation(id: string): void {
@@ -74,6 +74,7 @@ export function discardConversation(id: string): void {
     async onExpire() {
       try {
         await api.delete(conversationPath(id));
+        forgetConversation(id);
       } catch (error) {
         if (!(error instanceof ApiError && error.status === 404)) toast(`It was not deleted. ${errorMessage(error)}`);
       }

@@ -1,6 +1,6 @@
 import { X } from "lucide-react";
 import { Dialog as RadixDialog } from "radix-ui";
-import { type FormEvent, type ReactNode, useRef } from "react";
+import { type FormEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { cx, ignoreComposingEnter } from "../browser";
 import { Button, IconButton } from "./Button";
 import styles from "./Dialog.module.css";
@@ -13,6 +13,8 @@ type ModalProps = {
   className?: string;
   /** A stray click outside must not throw away what was typed. */
   holdsInput?: boolean;
+  /** Escape closes the modal unless this prevents it. */
+  onEscape?: (event: KeyboardEvent) => void;
   children: ReactNode;
 };
 
@@ -24,7 +26,7 @@ globalThis.addEventListener?.("focusin", ({ target }) => {
 });
 
 /** Shows an unstyled modal. The focus moves in, stays in, and returns to where it was. */
-export function Modal({ open = true, onOpenChange, label, className, holdsInput, children }: ModalProps) {
+export function Modal({ open = true, onOpenChange, label, className, holdsInput, onEscape, children }: ModalProps) {
   // This is read before the content mounts, because `onOpenAutoFocus` is not called if a field takes the focus.
   const opener = useRef(document.activeElement);
   const content = useRef<HTMLDivElement>(null);
@@ -52,6 +54,7 @@ export function Modal({ open = true, onOpenChange, label, className, holdsInput,
           onEscapeKeyDown={(event) => {
             const forField = event.target instanceof Element && event.target.matches("[data-takes-escape]");
             if (event.isComposing || forField) event.preventDefault();
+            else onEscape?.(event);
           }}
           onInteractOutside={(event) => holdsInput && event.preventDefault()}
         >
@@ -74,9 +77,26 @@ type DialogProps = Pick<ModalProps, "open" | "onOpenChange"> & {
 };
 
 export function Dialog({ title, description, footer, size = "md", onSubmit, children, ...modal }: DialogProps) {
+  // A form may hold secrets, so its text is not stored. It is guarded against a stray Escape or reload instead.
+  const [typing, setTyping] = useState<"none" | "unsaved" | "warned" | "submitted">("none");
+  const isUnsaved = typing === "unsaved" || typing === "warned";
+  useEffect(() => {
+    if (!isUnsaved) return;
+    const ask = (event: Event) => event.preventDefault();
+    addEventListener("beforeunload", ask);
+    return () => removeEventListener("beforeunload", ask);
+  }, [isUnsaved]);
+
+  function warnOnce(event: KeyboardEvent) {
+    if (typing === "none" || typing === "warned") return;
+    event.preventDefault();
+    setTyping("warned");
+  }
+
   function submit(event: FormEvent) {
     event.preventDefault();
     event.stopPropagation();
+    if (isUnsaved) setTyping("submitted");
     onSubmit?.();
   }
 
@@ -86,15 +106,27 @@ export function Dialog({ title, description, footer, size = "md", onSubmit, chil
         <h2>{title}</h2>
         <IconButton label="Close" icon={<X />} onClick={() => modal.onOpenChange(false)} />
         {description && <p>{description}</p>}
+        {typing === "warned" && <p role="alert">Press Escape again to close this, and lose what is not saved.</p>}
       </div>
       {children && <div className={styles.body}>{children}</div>}
       {footer && <div className={styles.foot}>{footer}</div>}
     </>
   );
   return (
-    <Modal {...modal} label={title} holdsInput={!!onSubmit} className={cx(styles.dialog, styles[size])}>
+    <Modal
+      {...modal}
+      label={title}
+      holdsInput={!!onSubmit}
+      onEscape={warnOnce}
+      className={cx(styles.dialog, styles[size])}
+    >
       {onSubmit ? (
-        <form className={styles.form} onSubmit={submit} onKeyDown={ignoreComposingEnter}>
+        <form
+          className={styles.form}
+          onSubmit={submit}
+          onChange={() => setTyping("unsaved")}
+          onKeyDown={ignoreComposingEnter}
+        >
           {inside}
         </form>
       ) : (

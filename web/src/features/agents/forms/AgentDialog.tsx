@@ -9,6 +9,7 @@ import {
   useChangeAgent,
   useCreateAgent,
   useDeleteAgent,
+  useIsAgentGone,
   wouldEraseSecrets,
 } from "../useAgents";
 import { AdvancedFields, ConnectionFields, ModelFields } from "./AgentFields";
@@ -31,6 +32,8 @@ export function AgentDialog({ agent }: { agent?: Agent }) {
   const [tab, setTab] = useState("connection");
   const [refusal, setRefusal] = useState<string>();
   const [deleting, setDeleting] = useState(false);
+  // A conversation whose agent is gone stays open, so that it can go on with the new one.
+  const isStranded = useIsAgentGone(useSession((session) => session.conversationId && session.agentId));
   const create = useCreateAgent();
   const change = useChangeAgent();
 
@@ -42,6 +45,7 @@ export function AgentDialog({ agent }: { agent?: Agent }) {
   function saved(result: Agent) {
     closeAgentDialog();
     if (result.id === agent?.id && result.url === agent.url) return;
+    if (!agent && isStranded) return;
     useSession.getState().newChat({ agentId: result.id, ...(!hasRuntime(result) && { mode: "model" }) });
   }
 
@@ -118,7 +122,7 @@ function ConfirmDeletion({ agent, onCancel }: { agent: Agent; onCancel: () => vo
     >
       <p>
         {agent.source === "config" && "It is removed from greenroom.yaml. "}Its settings and stored secrets are erased.
-        Conversations with it stay in history, but cannot go on.
+        Conversations with it stay in history, and can go on with another agent.
       </p>
       {remove.error && <Failure error={remove.error} />}
     </ConfirmDialog>

@@ -2,12 +2,13 @@ import { Check, Pencil, RotateCw, X } from "lucide-react";
 import { memo, use, useState } from "react";
 import { stringifyJson } from "../../../api";
 import type { Turn } from "../../../live";
-import { Badge, Button, CopyButton, cx, plural } from "../../../ui";
+import { Badge, Button, CopyButton, cx, plural, useRemembered } from "../../../ui";
 import { SentFiles } from "../../attachments";
 import { MessageEditor, type Outgoing } from "../../composer";
 import { AddRowButton } from "../../tests";
+import { useSendAgain } from "../reply/Waiting";
 import { clipped } from "../toolText";
-import { Busy, sameMessage, TurnActions } from "../turnActions";
+import { Busy, TurnActions } from "../turnActions";
 import { BranchSwitcher } from "./BranchSwitcher";
 import styles from "./UserMessage.module.css";
 
@@ -18,19 +19,24 @@ type Props = { turn: Turn };
 export const UserMessage = memo(
   function UserMessage({ turn, siblings }: Props & { siblings: string[] | undefined }) {
     const actions = use(TurnActions);
-    const [editing, setEditing] = useState<"no" | "yes" | "cancelled">("no");
+    const [edit, setEdit] = useRemembered<string | null>(`edit.${turn.conversation_id}.${turn.id}`, null);
+    const [wasEditing, setWasEditing] = useState(false);
+    const { sendAgain, card } = useSendAgain(turn);
+    const editing = edit !== null && !actions.readOnly;
+    if (editing && !wasEditing) setWasEditing(true);
     const { text, is_json: isJson, files = [], answers = [] } = turn.input;
     return (
       <div className={styles.message}>
         {files.length > 0 && <SentFiles files={files} />}
-        {editing === "yes" ? (
-          <Editor turn={turn} onCancel={() => setEditing("cancelled")} />
+        {editing ? (
+          <Editor turn={turn} text={edit} onChange={setEdit} />
         ) : text ? (
           <Bubble text={text} isJson={!!isJson} />
         ) : (
           answers.map((answer) => <GivenAnswer key={answer.call_id} answer={answer} />)
         )}
-        {editing !== "yes" && (
+        {card}
+        {!editing && (
           <div className={styles.foot}>
             <div className={styles.actions}>
               {text && <CopyButton text={text} showLabel />}
@@ -39,19 +45,14 @@ export const UserMessage = memo(
                   size="sm"
                   variant="ghost"
                   icon={<Pencil />}
-                  autoFocus={editing === "cancelled"}
-                  onClick={() => setEditing("yes")}
+                  autoFocus={wasEditing}
+                  onClick={() => setEdit(text)}
                 >
                   Edit
                 </Button>
               )}
               {!actions.readOnly && (
-                <Button
-                  size="sm"
-                  variant="ghost"
-                  icon={<RotateCw />}
-                  onClick={() => actions.send(turn.parent_id, sameMessage(turn))}
-                >
+                <Button size="sm" variant="ghost" icon={<RotateCw />} onClick={sendAgain}>
                   Rerun
                 </Button>
               )}
@@ -67,11 +68,14 @@ export const UserMessage = memo(
   (old, now) => old.turn.id === now.turn.id && old.turn.input === now.turn.input && old.siblings === now.siblings,
 );
 
-function Editor({ turn, onCancel }: Props & { onCancel: () => void }) {
+/** A null text closes the editor. */
+function Editor({ turn, text, onChange }: Props & { text: string; onChange: (text: string | null) => void }) {
   const actions = use(TurnActions);
   const disabled = use(Busy);
-  const save = (message: Outgoing) => actions.send(turn.parent_id, { ...message, based_on: turn.id });
-  return <MessageEditor original={turn.input.text} disabled={disabled} onSave={save} onCancel={onCancel} />;
+  async function save(message: Outgoing) {
+    if (await actions.send(turn.parent_id, { ...message, based_on: turn.id })) onChange(null);
+  }
+  return <MessageEditor {...{ text, disabled, onChange }} onSave={save} onCancel={() => onChange(null)} />;
 }
 
 function Bubble({ text, isJson }: { text: string; isJson: boolean }) {
@@ -97,7 +101,7 @@ function GivenAnswer({ answer }: { answer: NonNullable<Turn["input"]["answers"]>
     return (
       <p className={cx(styles.bubble, styles.verdict)}>
         {approved ? <Check /> : <X />}
-        {approved ? "Approved" : "Refused"}
+        {answer.arguments ? "Approved with other arguments" : approved ? "Approved" : "Refused"}
       </p>
     );
   }

@@ -1,18 +1,19 @@
 import { CircleSlash, RotateCw, Scissors, SquarePen } from "lucide-react";
-import { use, useCallback } from "react";
+import { useCallback } from "react";
 import type { Turn } from "../../../live";
 import { useSession } from "../../../session";
 import { CopyButton, cx, Notice } from "../../../ui";
 import { Traceback } from "../../agents";
 import { ExportTestButton } from "../../tests";
 import { CompareButton } from "../CompareButton";
-import { SendingButton, sameMessage, TurnActions } from "../turnActions";
+import { SendingButton } from "../turnActions";
 import styles from "./Reply.module.css";
 import { ReplyFigures } from "./ReplyFigures";
 import { ReplyParts, shownParts } from "./ReplyParts";
-import { Asked, Waiting } from "./Waiting";
+import { Asked, useSendAgain, Waiting } from "./Waiting";
 
-export function Reply({ turn, isLast }: { turn: Turn; isLast: boolean }) {
+/** `passedOver`: the next turn is a new message, and answers nothing that this one waited for. */
+export function Reply({ turn, isLast, passedOver }: { turn: Turn; isLast: boolean; passedOver: boolean }) {
   const { id, conversation_id: conversationId } = turn;
   const selection = useSession((session) => (session.selection?.turnId === id ? session.selection : null));
   const select = useCallback(
@@ -36,7 +37,7 @@ export function Reply({ turn, isLast }: { turn: Turn; isLast: boolean }) {
             {notice}
           </Notice>
         ))}
-        <ReplyParts turn={turn} parts={parts} selectedStep={selection?.stepId ?? null} onSelect={select} />
+        <ReplyParts {...{ turn, parts, passedOver }} selectedStep={selection?.stepId ?? null} onSelect={select} />
         {turn.gaps
           .filter((gap) => gap.cause === "server_down")
           .map((gap) => (
@@ -45,7 +46,7 @@ export function Reply({ turn, isLast }: { turn: Turn; isLast: boolean }) {
             </Notice>
           ))}
         {!running && <Ending turn={turn} isEmpty={parts.length === 0} isLast={isLast} />}
-        {!running && (isLast ? <Waiting turn={turn} /> : <Asked turn={turn} />)}
+        {!running && (isLast ? <Waiting turn={turn} /> : <Asked turn={turn} passedOver={passedOver} />)}
       </div>
       <div className={styles.foot}>
         {running ? (
@@ -80,7 +81,7 @@ function Dots() {
 }
 
 function Ending({ turn, isEmpty, isLast }: { turn: Turn; isEmpty: boolean; isLast: boolean }) {
-  const actions = use(TurnActions);
+  const { sendAgain, card } = useSendAgain(turn);
   if (turn.status === "failed") {
     // Sending again would only ask for the same lost session.
     const next =
@@ -89,15 +90,18 @@ function Ending({ turn, isEmpty, isLast }: { turn: Turn; isEmpty: boolean; isLas
           Start a new chat
         </SendingButton>
       ) : (
-        <SendingButton size="sm" icon={<RotateCw />} onClick={() => actions.send(turn.parent_id, sameMessage(turn))}>
+        <SendingButton size="sm" icon={<RotateCw />} onClick={sendAgain}>
           Retry
         </SendingButton>
       );
     return (
-      <Notice tone="red" className={styles.failure} action={isLast && next}>
-        {turn.error?.message || "Error processing request."}
-        {!!turn.agent.python && <Traceback text={lastErrorLog(turn)} />}
-      </Notice>
+      <>
+        <Notice tone="red" className={styles.failure} action={isLast && next}>
+          {turn.error?.message || "Error processing request."}
+          {!!turn.agent.python && <Traceback text={lastErrorLog(turn)} />}
+        </Notice>
+        {card}
+      </>
     );
   }
   if (turn.status === "cancelled") {

@@ -27,10 +27,10 @@ function toolTime({ duration_ms, step_id }: Part, { steps }: Turn): { durationMs
   return { durationMs: isTimed ? (step?.duration_ms ?? duration_ms) : null, estimated: !!step?.estimated };
 }
 
-type Props = { turn: Turn; parts: Part[]; selectedStep: string | null; onSelect: Select };
+type Props = { turn: Turn; parts: Part[]; passedOver: boolean; selectedStep: string | null; onSelect: Select };
 
 /** Shows a reply's parts in order, with a name wherever another agent takes over. */
-export function ReplyParts({ turn, parts, selectedStep, onSelect }: Props) {
+export function ReplyParts({ turn, parts, passedOver, selectedStep, onSelect }: Props) {
   const running = turn.status === "running";
   return parts.map((part, index) => {
     const selected = selectedStep !== null && part.step_id === selectedStep;
@@ -42,7 +42,7 @@ export function ReplyParts({ turn, parts, selectedStep, onSelect }: Props) {
         <div className={cx(part.author && styles.delegated, part.kind === "text" && styles.prose)}>
           {part.kind === "tool_call" && (
             <ToolCall
-              {...{ running, selected, onSelect }}
+              {...{ running, passedOver, selected, onSelect }}
               call={part}
               mark={markOf(
                 turn.steps.find(({ id }) => id === part.step_id),

@@ -17,6 +17,8 @@ type Props = {
   running: boolean;
   /** The turn paused for this call. */
   paused: boolean;
+  /** The conversation went on without an answer to what its turn waited for. */
+  passedOver: boolean;
   selected: boolean;
   onSelect: (stepId: string | null) => void;
 };
@@ -29,6 +31,7 @@ export const ToolCall = memo(function ToolCall({
   estimated,
   running,
   paused,
+  passedOver,
   selected,
   onSelect,
 }: Props) {
@@ -40,7 +43,8 @@ export const ToolCall = memo(function ToolCall({
   const failed = call.error !== null || !!result?.isError;
   const answered = failed || result !== null || call.answered_by !== null;
   const waits = paused ? "paused for an answer" : call.left_to_client ? "left to the client" : "no result";
-  const unanswered = running ? "…" : waits;
+  const isClosed = passedOver && (paused || call.left_to_client);
+  const unanswered = running ? "…" : isClosed ? "closed without running" : waits;
   return (
     <div className={cx(styles.call, selected && styles.selected)}>
       <button type="button" className={styles.summary} aria-current={selected} onClick={() => onSelect(call.step_id)}>
@@ -104,7 +108,7 @@ export const ToolCall = memo(function ToolCall({
   );
 });
 
-const Arguments = memo(function Arguments({ text }: { text: string }) {
+export const Arguments = memo(function Arguments({ text }: { text: string }) {
   return (
     namedArguments(text)?.map(({ name, value, isText }, index) => (
       <span key={name}>

@@ -13,9 +13,10 @@ const PROVIDERS = [
 
 export function TracingDialog({ agentId, onClose }: { agentId: string; onClose: () => void }) {
   const onLaptop = useProject().data?.name != null;
-  const agent = useAgent(agentId);
+  const found = useAgent(agentId);
+  const agent = found.data;
   const address = useTapAddress(agentId);
-  const failed = [agent, address].find(({ isError }) => isError);
+  const failed = [found, address].find(({ isError }) => isError);
   const isPython = !!useAgentStatus(agentId).data?.python;
   return (
     <Dialog
@@ -41,8 +42,8 @@ export function TracingDialog({ agentId, onClose }: { agentId: string; onClose: 
           </section>
         )}
         {failed && <Failure error={failed.error} onRetry={failed.refetch} />}
-        {!failed && !(agent.data && address.data) && <Skeleton label="Loading the agent's address" />}
-        {agent.data && address.data && !isPython && (
+        {!failed && !(agent && address.data) && <Skeleton label="Loading the agent's address" />}
+        {agent && address.data && !isPython && (
           <>
             <section>
               <h3>Model tap</h3>
@@ -51,7 +52,7 @@ export function TracingDialog({ agentId, onClose }: { agentId: string; onClose: 
                 and keeps no key.
               </p>
               {PROVIDERS.map((provider) => (
-                <Upstream key={provider.key} provider={provider} agent={agent.data} address={address.data} />
+                <Upstream key={provider.key} provider={provider} agent={agent} address={address.data} />
               ))}
             </section>
             <section>
