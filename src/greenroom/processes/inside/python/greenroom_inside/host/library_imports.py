@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from . import sources
+from . import deferred_models, sources
 
 _LINK = "GREENROOM_LINK"
 
@@ -46,6 +46,7 @@ class LibraryImports:
         self._steps: list[dict[str, Any]] = []
         self._after_load: dict[str, Any] | None = None
         self._later: list[str] = []
+        self._turns = 0
         self._thread = threading.local()
         # A finder would also be asked by code that only looks whether a module exists.
         bootstrap: Any = sys.modules["_frozen_importlib"]
@@ -60,8 +61,10 @@ class LibraryImports:
         return [*self._steps, {"modules": [], "setting": self._after_load, "after_load": True}]
 
     def take_later(self) -> list[str]:
+        """The modules that turns have imported since the last time. After the first turn, also the models built."""
         later, self._later = self._later, []
-        return later
+        self._turns += 1
+        return later + sorted(deferred_models.built()) if self._turns == 1 else later
 
     def _import(self, name: str, importer: Any) -> Any:
         if name in sys.modules:

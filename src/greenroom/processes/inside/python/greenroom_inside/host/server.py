@@ -88,7 +88,7 @@ class Server:
     def _end(self, exchange: Exchange, kind: str, **fields: Any) -> None:
         if self._open.pop(exchange.id, None):
             concurrent = bool(self._target and self._target.framework)
-            imported = self._imports.take_later() if self._imports else []
+            imported = self._imports.take_later() if self._imports and kind == "done" else []
             exchange.end(kind, **fields, concurrent=concurrent, sources=sources.in_use(), imported=imported)
 
     def _end_stale(self, step: int | None, reason: str) -> NoReturn:

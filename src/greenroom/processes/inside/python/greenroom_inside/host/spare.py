@@ -15,6 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from . import deferred_models
 from .import_inputs import Inputs, Namespaces, namespace_of, noting, watch_files
 from .library_imports import LibraryImports
 
@@ -34,7 +35,7 @@ class _Step:
             for name in self.names:
                 # The project's own import then meets the same error.
                 with suppress(Exception):
-                    importlib.import_module(name)
+                    (deferred_models.build if ":" in name else importlib.import_module)(name)
         self.after = imports.settings.now()
         self.modules = {name: module for name, module in sys.modules.copy().items() if name not in known}
         # After a library's `logging.basicConfig`, the project's earlier one would do nothing.

@@ -1,0 +1,26 @@
+"""The OpenAI and Google SDKs put off building their Pydantic models from their import to the first reply."""
+
+from __future__ import annotations
+
+import sys
+
+from . import sources
+
+
+def built() -> set[str]:
+    """The libraries' deferred models that have been built by now, as module:name."""
+    base = getattr(sys.modules.get("pydantic.main"), "BaseModel", None)
+    found, classes = set(), [base] if base else []
+    for model in classes:
+        classes += type.__subclasses__(model)
+        names = vars(model)
+        if names.get("__pydantic_complete__") and names.get("model_config", {}).get("defer_build"):
+            module = sys.modules.get(model.__module__)
+            if sources.is_installed(sources.file_of(module)) and vars(module).get(model.__name__) is model:
+                found.add(f"{model.__module__}:{model.__name__}")
+    return found
+
+
+def build(name: str) -> None:
+    module, _, model = name.partition(":")
+    getattr(sys.modules[module], model).model_rebuild(raise_errors=False)
