@@ -34,9 +34,9 @@ os.environ["SET_BY_READER"] = "1"
 """
 BOT = """
 import os, sys, time
+early = "SET_BY_READER" in os.environ or "reader" in sys.modules
 import base, sibling
 {before}
-early = "SET_BY_READER" in os.environ or "reader" in sys.modules
 {imports}
 def respond(message):
     return str(["old", sibling.WORD, open("prompt.md").read(), early, os.environ["SET_BY_READER"], set(reader.SEEN)])
@@ -77,6 +77,7 @@ EDITS = {
     "the project gains a module that a library looks for": ("project/plugin.py", "", "plugin.py"),
     "a file that a library read is edited": ("project/reader.txt", "other", "reader.txt"),
     "a file that a library looked for is made": ("project/reader.ini", "", "reader.ini"),
+    "an imported module of the project patches": ("editable/sibling.py", "import base; base.LEVEL = 1", "base.LEVEL"),
     "an import moves into a function": ("project/bot.py", bot(imports="def later(): import reader"), "no longer"),
     "the imports change places": ("project/bot.py", "import reader\n" + bot(), "earlier"),
 }

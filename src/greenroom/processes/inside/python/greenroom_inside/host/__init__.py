@@ -30,7 +30,7 @@ Messages that end a request
               imports, if noted: [{modules, setting}], of which the last has after_load, and room for turns' modules.
     stale     The spare would not give what a cold start does, and has ended. reason; step (the one at fault, or null
               if a file has changed).
-    done      sources, concurrent; imported (modules for that last step)
+    done      sources, concurrent; imported (for that last step: modules, and deferred models as module:name)
     failed    cause; message; file and line (the innermost place in the project, or null); traceback (or null);
               name (the package, variable or type that is missing, or null); sources. The causes:
                   missing_package, missing_key, missing_context

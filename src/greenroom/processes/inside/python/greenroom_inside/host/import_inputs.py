@@ -10,6 +10,7 @@ import sys
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -129,23 +130,21 @@ class Namespaces:
             for group in groups
         ]
 
-    def changed(self, groups: int, mentioned: set[str]) -> str | None:
-        """A mentioned name that has changed in one of the first groups."""
-        if _import_hooks() != self._hooks:
-            return "Python's import hooks"
-        for name in mentioned & self._modules.keys():
-            if sys.modules.get(name, self._modules[name]) is not self._modules[name]:
-                return name
-        for group in self._groups[:groups]:
-            for label, held, copy in group:
-                try:
-                    if held == copy:
-                        continue
-                except Exception:  # Two arrays, say, which are then not the same one.
-                    pass
-                for name in filter(mentioned.__contains__, _differences(label, held, copy)):
-                    return f"{label[0]}.{name}"
-        return None
+    def hooks_changed(self) -> bool:
+        return _import_hooks() != self._hooks
+
+    def changed(self, groups: int) -> dict[str, str]:
+        """The names that have changed in the first groups, each with its module's name before it."""
+        modules = self._modules.items()
+        found = {name: name for name, module in modules if sys.modules.get(name, module) is not module}
+        for label, held, copy in chain.from_iterable(self._groups[:groups]):
+            try:
+                if held == copy:
+                    continue
+            except Exception:  # Two arrays, say, which are then not the same one.
+                pass
+            found |= {name: f"{label[0]}.{name}" for name in _differences(label, held, copy)}
+        return found
 
 
 def _holders(module_name: str, module: Any, mentioned: set[str]) -> Iterator[tuple[tuple[str, str | None], Any]]:

@@ -6,7 +6,6 @@ import importlib.util
 import os
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -88,7 +87,7 @@ class LibraryImports:
             if threading.current_thread() is threading.main_thread():
                 self._steps.append({"modules": [name], "setting": setting})
         # What a function of the project does before its import cannot be checked in time: the turn has begun.
-        elif setting == self._after_load and not _is_called_by_project():
+        elif setting == self._after_load and not sources.own_frame():
             self._later.append(name)
 
 
@@ -106,7 +105,3 @@ def _is_library(name: str) -> bool:
         return False
     places = [spec.origin or ""] if spec.has_location else spec.submodule_search_locations or ()
     return not any(map(sources.is_own, places))
-
-
-def _is_called_by_project() -> bool:
-    return any(sources.is_own(frame.f_code.co_filename) for frame, _ in traceback.walk_stack(sys._getframe()))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import importlib.machinery
 import os
 import sys
+import traceback
+from types import FrameType
 from typing import Any
 
 INSIDE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
@@ -25,6 +27,12 @@ def is_own(path: str) -> bool:
 
 def own_modules() -> list[Any]:
     return [module for module in list(sys.modules.values()) if is_own(file_of(module) or "<none>")]
+
+
+def own_frame() -> FrameType | None:
+    """The innermost of this thread that runs the project's code."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next((frame for frame in frames if is_own(frame.f_code.co_filename)), None)
 
 
 def in_use() -> list[str]:

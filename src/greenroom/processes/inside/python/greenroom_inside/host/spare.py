@@ -9,15 +9,19 @@ from __future__ import annotations
 import gc
 import importlib
 import logging
+import re
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dis import opname
 from typing import Any, NoReturn
 
-from . import deferred_models
+from . import deferred_models, sources
 from .import_inputs import Inputs, Namespaces, namespace_of, noting, watch_files
 from .library_imports import LibraryImports
+
+_OF_IMPORTS = re.compile("IMPORT_NAME|IMPORT_FROM|LOAD_CONST|LOAD_SMALL_INT|STORE_NAME|POP_TOP|EXTENDED_ARG|CACHE")
 
 
 class _Step:
@@ -65,6 +69,24 @@ def _keys_after(names: dict[str, Any], size: int) -> list[str]:
     return list(names)[size:] if len(names) > size else []
 
 
+class _Place:
+    """Where the project's code is. Comparing all namespaces takes too long to repeat for each line of imports."""
+
+    def __init__(self) -> None:
+        self._frame = sources.own_frame()
+        self._offset = self._frame.f_lasti if self._frame else 0
+        self._modules = len(sys.modules)
+
+    def only_imported_since(self) -> bool:
+        frame = sources.own_frame()
+        if frame is None or frame is not self._frame or len(sys.modules) != self._modules:
+            return False
+        # A loop may have come back to an earlier line.
+        code = frame.f_code.co_code
+        is_straight = not any("BACKWARD" in opname[op] or "ABSOLUTE" in opname[op] for op in set(code[::2]))
+        return is_straight and all(_OF_IMPORTS.fullmatch(opname[op]) for op in code[self._offset : frame.f_lasti : 2])
+
+
 class Spare:
     def __init__(self, imports: LibraryImports, give_up: Callable[[int | None, str], NoReturn]) -> None:
         """`give_up` ends the process. It is given the step at fault, or None if a later spare may do it."""
@@ -77,6 +99,8 @@ class Spare:
         self._steps: list[_Step] = []
         self._shown = 0
         self._namespaces: Namespaces | None = None
+        self._changed: dict[str, str] = {}
+        self._place: _Place | None = None
 
     def hear(self, kind: str) -> None:
         """Of a request, on the thread that reads them. Once the load waits, no further step is begun."""
@@ -140,11 +164,15 @@ class Spare:
         assert self._namespaces
         if self._imports.settings.now() != step.before:
             self._give_up(self._shown, "the variables, Python's path or the working folder differ")
-        patched = self._namespaces.changed(self._shown + 1, step.inputs.mentioned)
+        if self._namespaces.hooks_changed():
+            self._give_up(self._shown, "the project changes Python's import hooks")
+        if not (self._place and self._place.only_imported_since()):
+            self._changed = self._namespaces.changed(self._shown + 1)
+        patched = next((self._changed[name] for name in step.inputs.mentioned.intersection(self._changed)), None)
         if cause := step.inputs.changed_file(only_own=True) or step.taken_name() or patched:
             self._give_up(self._shown, f"the project changes {cause} before an import that uses it")
         step.show()
         self._imports.settings.apply(step.after)
-        self._shown += 1
+        self._shown, self._place = self._shown + 1, _Place()
         if self._next is None:
-            self._steps, self._namespaces = [], None
+            self._steps, self._namespaces, self._place = [], None, None
