@@ -15,6 +15,7 @@ from greenroom.core.limits import Limits
 from greenroom.protocols import registry
 from tests.support.dialects import CLOUDFLARE, DIALECTS
 from tests.support.fake_agent import HANG, Play, calls, delta, says, whole
+from tests.support.large_texts import prose
 from tests.support.sample_files import docx, pages_of, saved, text_pdf
 from tests.support.tracing import export, post, span
 from tests.support.uploads import files_of, upload
@@ -281,8 +282,15 @@ def in_the_config_file(bench, past):
 
 @case("trace_bytes")
 def wire_frames(bench, past):
-    turn = bench.raw_turn("openai", chain([f":{'x' * 999_000}\n\n"] * (32 + past), says("So").chunks))
-    assert turn["text"] == "So"
+    """The limit has room for two of these frames from the start, and again for two from the end."""
+    frames = [f":{prose(40_000, number).encode().hex()[:40_000]}\n\n" for number in range(4 + past)]
+    turn = bench.raw_turn("openai", chain(frames, says("So").chunks), limits={"trace_bytes": 100_000})
+    kept = "".join(frame["data"] for frame in bench.server.get(f"/turns/{turn['id']}/wire")["items"][-1]["frames"])
+    assert (turn["text"], [frame[1:-2] in kept for frame in frames]) == (
+        "So",
+        [True, True, *[False] * past, True, True],
+    )
+    assert ("[DONE]" in kept, "frames were not kept here" in kept) == (True, bool(past))
     return warning(turn)
 
 

@@ -201,3 +201,14 @@ def test_a_session_and_a_branch_in_a_new_one_keep_a_secret_that_has_since_change
 def prompt_of(caller, turn):
     step = next(step for step in caller.get(f"/turns/{turn['id']}")["steps"] if step["kind"] == "model")
     return caller.post("/prompts", {"request": step["request"], "turn_id": turn["id"], "step_id": step["id"]})
+
+
+def test_a_secret_in_a_message_with_a_file_is_sent_again(shared_server, fake_agent):
+    agent = fake_agent(says("Noted."))
+    _, chat = chat_with(shared_server, agent)
+    attach(shared_server, chat, "notes.txt", b"heron")
+    first = shared_server.say(chat, f"Orders of {TENANT}")
+
+    shared_server.say(chat, "More")
+
+    assert (first["input"]["text"], heard(agent)[0].partition("\n")[0]) == (f"Orders of {MASK}", f"Orders of {TENANT}")

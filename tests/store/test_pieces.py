@@ -1,7 +1,7 @@
 """Large values come back as they were, and what repeats is stored once."""
 
 import pytest
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 
 from greenroom.core.errors import InputError, StorageError
 from greenroom.core.json import jsontext
@@ -10,10 +10,13 @@ from greenroom.core.turn import Step, Turn, TurnInput
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.core.turn.recording import RecordedModelCall, TurnRecording
 from greenroom.core.turn.step_content import turn_stream
+from greenroom.core.turn.transcript import Document
 from greenroom.core.values import timestamp
 from greenroom.store.chat import conversations, held_sessions, recordings, traces, turns
 from greenroom.store.chat.conversations import ConversationRecord
+from greenroom.store.cleanup.erasure import erase_copies
 from greenroom.store.pieces.texts import Packer, Unpacker
+from greenroom.store.tables import chat
 from greenroom.store.tables.chat import pieces, traced_steps
 from greenroom.store.vault import Vault
 from greenroom.tracing.merge import with_traced
@@ -137,7 +140,13 @@ def test_deferred_steps_merge_and_stream_as_whole_ones_do(connection):
 def test_a_large_turn_is_still_found_by_its_session(connection):
     ada, bob = Scope("team", "ada", "member"), Scope("team", "bob", "member")
     conversations.create(connection, ada, ConversationRecord(id="hers", agent_id="bot", agent_name="bot"))
-    add_turn(connection, "hers", session={"id": "private", "history": PROMPT})
+    turn = add_turn(connection, "hers", session={"id": "private", "history": PROMPT})
+    assert held_sessions.of_other_people(connection, bob, ["private", "free"]) == {"private"}
 
+    # As an earlier release stored it, and then put into pieces by the erasure of a file.
+    connection.execute(update(chat.turns).values(brief=turn.model_dump_json()))
+    erase_copies(connection, ada, "hers", Document("file", "a.txt", "text/plain", b"", "heron"), VAULT, ())
+
+    assert size_of(connection, chat.turns.c.brief) < 2000
     assert held_sessions.of_other_people(connection, bob, ["private", "free"]) == {"private"}
     assert turns.get(connection, ada, "turn", brief=True).session["history"] == PROMPT

@@ -10,7 +10,14 @@ async def test_spans_of_a_test_run_are_kept_only_up_to_the_trace_limit():
     agent = Agent(protocol="demo", limits={"trace_bytes": 100_000})
     turn = plan_turn(Target("bot", agent), "chat", NewMessage(text="Hi")).turn
     spans = [
-        Step(id=f"{n:016x}", kind="other", name="work", started_at=turn.started_at, source="span", request="x" * 30_000)
+        Step(
+            id=f"{n:016x}",
+            kind="other",
+            name="work",
+            started_at=turn.started_at,
+            source="span",
+            request=f"{n:03}" * 10_000,
+        )
         for n in range(500)
     ]
 
@@ -23,4 +30,4 @@ async def test_spans_of_a_test_run_are_kept_only_up_to_the_trace_limit():
 
     assert [step.request is not None for step in steps[:4]] == [True, True, True, False]
     assert "raise limits.trace_bytes" in steps[3].attributes["greenroom.note"]
-    assert len(steps) == 500
+    assert (len(steps), [step.request is not None for step in steps[-4:]]) == (500, [False, True, True, True])

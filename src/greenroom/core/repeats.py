@@ -37,13 +37,15 @@ class SeenTexts:
     def __init__(self) -> None:
         self._digests: set[bytes] = set()
 
-    def new_bytes(self, text: str) -> int:
+    def compare(self, text: str) -> tuple[int, list[bytes]]:
+        """How much of it is new, and what to `remember` if it is kept."""
         if len(text) < LARGE:
-            return len(text)
+            return len(text), []
         pieces = [(digest(piece), len(piece)) for piece in cut(text.encode(errors="replace"))]
-        new = sum(size for name, size in pieces if name not in self._digests)
-        self._digests.update(name for name, _ in pieces)
-        return new
+        return sum(size for name, size in pieces if name not in self._digests), [name for name, _ in pieces]
+
+    def remember(self, digests: list[bytes]) -> None:
+        self._digests.update(digests)
 
 
 class HeldTexts:

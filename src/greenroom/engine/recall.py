@@ -44,13 +44,14 @@ class _Playback:
         self._fold = Fold(plan.turn)
         self._real = Fold(plan.turn.model_copy(update={"input": plan.input}))
         self._redactor = StreamRedactor(Redactor.for_target(target), self._fold.apply, lambda _: None)
-        self._writer = EventWriter(target.agent.limits, self._emit, self._redactor.wire)
+        self._writer = EventWriter(target.agent.limits, self._emit, lambda _: None)
         self.reply = Reply(self._writer)
         self.reply.speak_as(self.reply.start_step("agent", target.name, request={"text": text}))
 
     def end(self, *, may_wait: bool) -> Turn:
         self.reply.end_request()
         self.reply.end_steps(None)
+        self._writer.end_trace()
         pending = self.reply.pending if may_wait else []
         self._writer.set_turn(pending=[item.model_dump() for item in pending])
         self._redactor.event(TurnEnded(status="input_required" if pending else "completed"))

@@ -24,6 +24,7 @@ from greenroom.core.turn.fold import Fold
 from greenroom.core.turn.recording import TurnRecording, is_rerun_question
 from greenroom.core.turn.script import Script
 from greenroom.core.turn.wire import WireRecord
+from greenroom.core.turn.wire_room import WireRoom
 from greenroom.engine.gaps import gaps_of
 from greenroom.engine.notices import may_have_forgotten, memory_notices, process_notices
 from greenroom.engine.plan import Plan
@@ -90,7 +91,8 @@ class TurnRun:
         self._services = services
         self._on_event = on_event
         self._limits = plan.target.agent.limits
-        self._masking = StreamRedactor(self.redactor, self._record, on_wire or _ignore)
+        self._wire = WireRoom(self._limits.trace_bytes, on_wire or _ignore)
+        self._masking = StreamRedactor(self.redactor, self._record, self._wire.add, self._limits.trace_bytes)
         self._writer = EventWriter(self._limits, self._emit, self._masking.wire if on_wire else _ignore)
         self._reply = Reply(self._writer, {call.call_id: call for call in plan.resumed_calls})
         self._rounds: Rounds | None = None
@@ -174,7 +176,7 @@ class TurnRun:
 
     def _release(self, _: object) -> None:
         """These refer back to this object. Python collects cycles by the count of objects, however large they are."""
-        del self._masking, self._writer, self._reply
+        del self._wire, self._masking, self._writer, self._reply
         self._rounds, self._on_event = None, _ignore
 
     def _end_broken(self, latency_ms: float) -> Turn:
@@ -182,6 +184,7 @@ class TurnRun:
         self.fold, self._real = Fold(self.fold.text_alone()), Fold(self._real.text_alone())
         self._reply.log(traceback.format_exc(), "error")
         self._emit(TurnEnded(status="failed", error=_internal_failure(), latency_ms=latency_ms))
+        self._wire.end()
         return self.fold.turn()
 
     def _emit(self, event: Event) -> None:
@@ -331,7 +334,7 @@ class TurnRun:
         return plan
 
     def _choose_file_forms(self, abilities: Abilities) -> None:
-        given = self.plan.turn.input
+        given = self.plan.input
         if not given.files:
             return
         files = [
@@ -391,10 +394,12 @@ class TurnRun:
             self._real.apply(StepSet(step_id=root, fields={"response": {"text": text}}))
         self._reply.end_steps(ending.error.message if ending.error else None, stopped=ending.status == "cancelled")
         self._reply.update_step(root, duration_ms=ending.latency_ms)
+        self._writer.end_trace(has_dropped_wire=self._wire.has_dropped)
         # Otherwise the cost is that of the traced model calls, each of which knows whether it was paid for.
         if not (isinstance(self._script, Recorder) and self._script.answered_a_model):
             await _settle_cost(self._reply, self._writer)
         self._emit(ending)
+        self._wire.end()
         return self.fold.turn()
 
 

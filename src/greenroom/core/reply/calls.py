@@ -74,7 +74,7 @@ class Calls:
         outcome = {"response": None if text is None else jsontext.parse_or_text(text), "error": error}
         if self._writer.is_open(call.step_id):
             self._writer.end_step(call.step_id, {**outcome, "duration_ms": duration_ms})
-        elif self._writer.room_in_trace(0):
+        else:
             self._writer.set_step(call.step_id, {**outcome, "duration_ms": duration_ms})
 
     def place(self, call_id: str, parent_id: str | None, started: float | None) -> None:

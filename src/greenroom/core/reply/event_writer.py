@@ -9,12 +9,13 @@ from typing import Literal
 from greenroom.core.errors import TurnError
 from greenroom.core.json import jsontext
 from greenroom.core.limits import Limits
+from greenroom.core.reply.event_room import EventRoom
 from greenroom.core.turn import StepKind
 from greenroom.core.turn.events import Event, PartRemoved, PartSet, StepSet, TextAppended, TurnSet
-from greenroom.core.turn.wire import ExchangeSet, WireRecord
+from greenroom.core.turn.wire import WireRecord
 from greenroom.core.values import Json, JsonObject, short_id, timestamp
 
-_BULKY_STEP_FIELDS = ("request", "response", "state", "attributes")
+_NOT_KEPT = "Some wire frames, logs or steps' content were not kept. To keep more, raise limits.trace_bytes."
 _RECORD_OVERHEAD = 100  # so that an endless run of empty records is bounded too
 _FREE_PARTS = 5000
 _RECORD_BYTES = 200  # so that an endless run of empty records is bounded too
@@ -40,7 +41,7 @@ class EventWriter:
         self._has_content = False
         self._parts = 0
         self._reply_bytes = 0
-        self._trace_bytes = 0
+        self._trace = EventRoom(limits.trace_bytes)
         self._open_steps: dict[str, float] = {}
 
     def now_ms(self) -> float:
@@ -63,16 +64,16 @@ class EventWriter:
             self.progress()
 
     def new_part(self, kind: Literal["text", "reasoning", "tool_call", "file", "log"], **fields: Json) -> str:
-        if kind != "log":
-            self._parts += 1
-            self.spend(_RECORD_OVERHEAD if self._parts > _FREE_PARTS else 0)
-            # A continued call may be Greenroom's own note of a result that the user typed.
-            if not self._has_content and not fields.get("continued"):
-                self._has_content = True
-                self.set_turn(first_token_ms=self.now_ms())
-        part_id = short_id()
-        where = {"at_ms": self.now_ms(), "round": self.round, "step_id": self.step_id, "author": self.author}
-        self.set_part(part_id, **{"kind": kind, **where, **fields})
+        if kind == "log":
+            self.log(**fields)
+            return ""
+        self._parts += 1
+        self.spend(_RECORD_OVERHEAD if self._parts > _FREE_PARTS else 0)
+        # A continued call may be Greenroom's own note of a result that the user typed.
+        if not self._has_content and not fields.get("continued"):
+            self._has_content = True
+            self.set_turn(first_token_ms=self.now_ms())
+        self.set_part(part_id := short_id(), **self._opening(kind, **fields))
         return part_id
 
     def set_part(self, part_id: str, **fields: Json) -> None:
@@ -101,17 +102,15 @@ class EventWriter:
     def start_step(self, kind: StepKind, name: str, fields: JsonObject) -> str:
         fields = dict(fields)
         step_id = fields.pop("id", None) or short_id()
-        if self.room_in_trace(_RECORD_OVERHEAD + len(name)):
-            self._open_steps[step_id] = self.now_ms()
-            opening = {"kind": kind, "name": name, "parent_id": self.step_id, "started_at": timestamp()}
-            self.set_step(step_id, {**opening, **fields})
+        self._open_steps[step_id] = self.now_ms()
+        opening = {"kind": kind, "name": name, "parent_id": self.step_id, "started_at": timestamp()}
+        self.set_step(step_id, {**opening, **fields})
         return step_id
 
     def set_step(self, step_id: str, fields: JsonObject) -> None:
-        bulk = sum(len(jsontext.dumps(fields[name])) for name in _BULKY_STEP_FIELDS if name in fields)
-        if bulk and not self.room_in_trace(bulk):
-            fields = {name: value for name, value in fields.items() if name not in _BULKY_STEP_FIELDS}
-        self._emit(StepSet(step_id=step_id, fields=jsontext.clean(fields)))
+        self.progress()
+        if kept := self._trace.step_fields(step_id, jsontext.clean(fields)):
+            self._emit(StepSet(step_id=step_id, fields=kept))
 
     def is_open(self, step_id: str) -> bool:
         return step_id in self._open_steps
@@ -124,27 +123,26 @@ class EventWriter:
             self.set_step(step_id, {"duration_ms": self.since(started), **fields})
 
     def wire(self, record: WireRecord) -> None:
-        if isinstance(record, ExchangeSet):
-            body = record.fields.get("request_body")
-            if body and len(body) > self.limits.trace_bytes // 2:
-                note = f"[{len(body):,} characters: too large for limits.trace_bytes]"
-                record = ExchangeSet(record.exchange_id, {**record.fields, "request_body": note})
-            self._trace_bytes += len(record.fields.get("request_body") or "")
-            self._on_wire(record)
-        elif self.room_in_trace(_RECORD_OVERHEAD + len(record.data)):
-            self._on_wire(record)
+        self._on_wire(record)
+
+    def log(self, text: str, level: str) -> None:
+        part = PartSet(part_id=short_id(), fields=jsontext.clean(self._opening("log", text=text, level=level)))
+        if self._trace.admits_log(part):
+            self._emit(part)
 
     def room_in_trace(self, size: int) -> bool:
-        """Diagnostics that pass their limit are dropped with a note: they never fail a turn."""
-        if self._trace_bytes < 0:
-            return False
-        self._trace_bytes += size
-        if self._trace_bytes <= self.limits.trace_bytes:
-            return True
-        self._trace_bytes = -(2**62)
-        note = "Later wire frames, logs and steps were not kept. To keep more, raise limits.trace_bytes."
-        self.new_part("log", level="warning", text=note)
-        return False
+        return True
+
+    def end_trace(self, *, has_dropped_wire: bool = False) -> None:
+        """Writes the logs and the steps' content that came past `trace_bytes` and waited for the end of the turn."""
+        if self._trace.has_dropped or has_dropped_wire:
+            self.set_part(short_id(), **self._opening("log", text=_NOT_KEPT, level="warning"))
+        for event in self._trace.latest.take():
+            self._emit(event)
+
+    def _opening(self, kind: str, **fields: Json) -> JsonObject:
+        where = {"at_ms": self.now_ms(), "round": self.round, "step_id": self.step_id, "author": self.author}
+        return {"kind": kind, **where, **fields}
 
     def _emit(self, event: Event) -> None:
         self.progress()

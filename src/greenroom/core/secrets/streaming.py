@@ -1,10 +1,12 @@
 """Redaction of a turn as it streams, where a secret may be split over several pieces."""
 
+import math
 from collections.abc import Callable
 
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.turn.events import Event, PartRemoved, PartSet, StepSet, TextAppended, TurnEnded, TurnSet
-from greenroom.core.turn.wire import ExchangeSet, FrameAdded, WireRecord
+from greenroom.core.turn.trace_room import RECORD_BYTES
+from greenroom.core.turn.wire import ExchangeSet, FrameAdded, WireRecord, frames_not_kept
 
 MASKED_FRAME = "[This frame held part of a secret.]"
 
@@ -13,8 +15,15 @@ class StreamRedactor:
     """Holds back text that may be the start of a secret, and the frames that carried it, until the rest decides."""
 
     def __init__(
-        self, redactor: Redactor, on_event: Callable[[Event], None], on_wire: Callable[[WireRecord], None]
+        self,
+        redactor: Redactor,
+        on_event: Callable[[Event], None],
+        on_wire: Callable[[WireRecord], None],
+        most_held: float = math.inf,
     ) -> None:
+        """`most_held` is how large the frames that wait may be together."""
+        self._most_held = most_held
+        self._held = 0
         self._redactor = redactor
         self._on_event = on_event
         self._on_wire = on_wire
@@ -58,7 +67,10 @@ class StreamRedactor:
         else:
             # A frame arrives before the text in it is decoded, so the newest one always waits.
             self._release_frames()
+            if self._held > self._most_held:
+                self._drop_frames()
             self._frames.append(record)
+            self._held += RECORD_BYTES + len(record.data)
 
     def idle(self) -> None:
         """Call this now and then. A frame that has waited since the last time has been decoded, and may be shown."""
@@ -110,8 +122,14 @@ class StreamRedactor:
         for frame in self._frames[:count]:
             data = MASKED_FRAME if id(frame) in self._masked else self._redactor.text(frame.data)
             self._masked.discard(id(frame))
+            self._held -= RECORD_BYTES + len(frame.data)
             self._on_wire(frame._replace(data=data))
         del self._frames[:count]
+
+    def _drop_frames(self) -> None:
+        """It is still open whether they hold part of a secret."""
+        self._on_wire(frames_not_kept(self._frames[-1], len(self._frames)))
+        self._frames, self._tail_frames, self._masked, self._held = [], {}, set(), 0
 
     def _exchange_fields(self, record: ExchangeSet) -> dict[str, object]:
         fields: dict[str, object] = self._redactor.value(record.fields).copy()

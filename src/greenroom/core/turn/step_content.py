@@ -32,8 +32,8 @@ def turn_stream(turn: Turn) -> Iterator[str]:
     yield from json_stream({**turn.model_copy(update={"steps": []}).model_dump(), "steps": steps})
 
 
-def loaded(steps: Iterable[Step]) -> list[Step]:
-    strings = SharedStrings()
+def loaded(steps: Iterable[Step], shared_with: SharedStrings | None = None) -> list[Step]:
+    strings = shared_with or SharedStrings()
 
     def load(step: Step) -> Step:
         fields = {**{name: getattr(step, name) for name in CONTENT}, "attributes": _attributes(step)}

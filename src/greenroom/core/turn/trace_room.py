@@ -7,6 +7,9 @@ from greenroom.core.turn import Gap, Step
 
 T = TypeVar("T")
 
+#: What a record counts beside its content, so that an endless run of empty ones is bounded too.
+RECORD_BYTES = 100
+_REPEATS_A_BYTE = 32
 _BULKY = {"request", "response", "attributes"}
 _NOT_KEPT = {"greenroom.note": "This step's content was not kept. To keep more, raise limits.trace_bytes."}
 #: Beyond the limit, for the outline: some 25,000 steps.
@@ -41,8 +44,15 @@ class Latest(Generic[T]):
             pushed_out.append(oldest)
         return pushed_out
 
-    def items(self) -> list[T]:
-        return [item for item, _ in self._held.values()]
+    def take(self) -> list[T]:
+        """Oldest first."""
+        items, self._held, self._used = [item for item, _ in self._held.values()], OrderedDict(), 0
+        return items
+
+
+def charge(new: int, size: int) -> int:
+    """Repeats count a little, so that an endless run of them is bounded too."""
+    return max(new, size // _REPEATS_A_BYTE)
 
 
 def outline_of(step: Step, used: int, room: int) -> tuple[Step, int] | None:
@@ -55,13 +65,6 @@ def outline_of(step: Step, used: int, room: int) -> tuple[Step, int] | None:
         return bare, size
     gaps = [Gap(about=about, cause="unread", message=_TOO_MUCH) for about in ("tool_calls", "usage")]
     return Step(id="not-kept", started_at=step.started_at, source="tap", gaps=gaps), 0
-
-
-def within_room(step: Step, used: int, room: int) -> tuple[Step, str] | None:
-    if used + len(text := step.model_dump_json()) <= room:
-        return step, text
-    kept = outline_of(step, used, room)
-    return (kept[0], kept[0].model_dump_json()) if kept else None
 
 
 def bulky_fields(step: Step) -> set[str]:

@@ -51,6 +51,10 @@ class Exchange(Value):
     frames: list[Frame] = Field(default_factory=list)
 
 
+def frames_not_kept(last: FrameAdded, count: int) -> FrameAdded:
+    return last._replace(data=f"[{count:,} frames were not kept here. To keep more, raise limits.trace_bytes.]")
+
+
 def fold_wire(records: Iterable[WireRecord]) -> list[JsonObject]:
     """The fields of each Exchange. They stay plain, since a body or a frame's data may be deferred."""
     exchanges: dict[str, JsonObject] = {}

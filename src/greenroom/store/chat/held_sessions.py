@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, Connection, Table, and_, insert, literal, 
 from greenroom.core.json import jsontext
 from greenroom.core.scope import LOCAL, Scope
 from greenroom.core.values import new_id
-from greenroom.store.pieces.texts import Unpacker, holds_reference, label_of
+from greenroom.store.pieces.labels import NAMES_A_SESSION
+from greenroom.store.pieces.texts import Unpacker, label_of
 from greenroom.store.statements import batches
 from greenroom.store.tables.chat import conversations, left_sessions, turn_events, turns
 from greenroom.store.tables.teams import users
@@ -89,10 +90,10 @@ def _sessions(
     found = [(conversation_id, jsontext.loads(label, depth=1000).get("session")) for conversation_id, label in labels]
     # A turn that still runs has named its session only in an event.
     running = select(conversations.c.id, turn_events.c.events).select_from(conversations.join(turns).join(turn_events))
-    may_name_one = or_(turn_events.c.events.contains('"session"'), holds_reference(turn_events.c.events))
+    may_name_one = turn_events.c.events.contains(NAMES_A_SESSION)
     for row in connection.execute(running.where(whose, turns.c.status == "running", may_name_one)).all():
         lines = Unpacker(connection, row.id).unpack(row.events).split("\n")
-        events = (jsontext.loads(line, depth=1000) for line in lines if '"session"' in line)
+        events = (jsontext.loads(line, depth=1000) for line in lines if NAMES_A_SESSION in line)
         found += [(row.id, event["fields"].get("session")) for event in events if event["type"] == "turn_set"]
     for conversation_id, session in found:
         if session and isinstance(session.get("id"), str):

@@ -1,8 +1,8 @@
 """Saves a turn's traced steps, as far as `trace_bytes` allows. A step is charged for what is new in it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from greenroom.core.json import jsontext
 from greenroom.core.turn import Step
@@ -13,12 +13,14 @@ from greenroom.store.pieces.texts import Packer
 from greenroom.store.statements import batches, upsert
 from greenroom.store.tables.chat import latest_steps, traced_steps
 
+#: What each of the latest steps counts at least, since every save reads the list of them.
+_LEAST_BYTES = 2000
 _OF_TURN = traced_steps.c.turn_id == bindparam("turn")
 _NAMED = traced_steps.c.id.in_(bindparam("ids", expanding=True))
 _USED = select(func.sum(traced_steps.c.size)).where(_OF_TURN)
 _CHARGED = select(traced_steps.c.id, traced_steps.c.size, func.length(traced_steps.c.whole)).where(_OF_TURN, _NAMED)
 _LATEST = (
-    select(latest_steps.c.step_id, latest_steps.c.size)
+    select(*latest_steps.c["step_id", "position", "size"])
     .filter_by(turn_id=bindparam("turn"))
     .order_by(latest_steps.c.position)
 )
@@ -47,7 +49,9 @@ class StepSaver:
         for some in batches([step.id for step, _ in steps]):
             for step_id, size, length in self._connection.execute(_CHARGED, {"turn": self._turn_id, "ids": some}):
                 self._charged[step_id] = size, max(size - length, 0)
-        latest = dict(self._connection.execute(_LATEST, {"turn": self._turn_id}).all())
+        latest = {
+            row.step_id: (row.position, row.size) for row in self._connection.execute(_LATEST, {"turn": self._turn_id})
+        }
         past = [(step, trace_id) for step, trace_id in steps if step.id in latest or not self._fit(step, trace_id)]
         self._write()
         if past:
@@ -67,25 +71,22 @@ class StepSaver:
         self._charge(row, size)
         return True
 
-    def _keep_latest(self, past: Sequence[tuple[Step, str | None]], sizes: dict[str, int]) -> None:
+    def _keep_latest(self, past: Sequence[tuple[Step, str | None]], before: Mapping[str, tuple[int, int]]) -> None:
         """These share no pieces, so that taking their content away frees its space."""
-        for step, trace_id in past:
+        latest, last = Latest[str](self._room), max(before.values(), default=(0, 0))[0]
+        sizes, added = {step_id: size for step_id, (_, size) in before.items()}, {}
+        for position, (step, trace_id) in enumerate(past, last + 1):
             row = self._row(step, trace_id, step.model_dump())
             self._rows[step.id] = {**row, "size": self._charged.get(step.id, (0, 0))[0]}
             sizes.pop(step.id, None)
-            sizes[step.id] = len(row["whole"])
+            sizes[step.id] = size = max(len(row["whole"]), _LEAST_BYTES)
+            added[step.id] = {"turn_id": self._turn_id, "step_id": step.id, "position": position, "size": size}
         self._write()
-        latest = Latest[str](self._room)
-        pushed_out = [older for step_id, size in sizes.items() for older in latest.add(step_id, step_id, size)]
-        for some in batches(pushed_out):
+        upsert(self._connection, latest_steps, *added.values())
+        for some in batches([older for each, size in sizes.items() for older in latest.add(each, each, size)]):
             self._leave_outlines(some)
-        self._connection.execute(delete(latest_steps).filter_by(turn_id=self._turn_id))
-        rows = [
-            {"turn_id": self._turn_id, "step_id": step_id, "position": position, "size": sizes[step_id]}
-            for position, step_id in enumerate(latest.items())
-        ]
-        if rows:
-            self._connection.execute(insert(latest_steps), rows)
+            pushed_out = delete(latest_steps).filter_by(turn_id=self._turn_id).where(latest_steps.c.step_id.in_(some))
+            self._connection.execute(pushed_out)
 
     def _leave_outlines(self, ids: Sequence[str]) -> None:
         which = {"turn": self._turn_id, "ids": ids}

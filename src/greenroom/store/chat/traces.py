@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, liter
 
 from greenroom.core.errors import NotFoundError
 from greenroom.core.json import jsontext
+from greenroom.core.repeats import SharedStrings
 from greenroom.core.scope import Scope
 from greenroom.core.turn import Step, Turn
 from greenroom.core.turn.step_content import loaded
@@ -105,11 +106,11 @@ def of_turns(
         query = columns.where(traced_steps.c.turn_id.in_(batch)).order_by(traced_steps.c.turn_id, traced_steps.c.id)
         for conversation_id, turn_id, fields in connection.execute(query):
             stored[conversation_id, turn_id].append(jsontext.loads(fields, depth=1000))
-    unpacker_of = cache(partial(Unpacker, connection))
+    unpacker_of, strings = cache(partial(Unpacker, connection)), SharedStrings()
     found: dict[str, list[Step]] = defaultdict(list)
     for (conversation_id, turn_id), its_own in stored.items():
         steps = unpack_steps(its_own, unpacker_of(conversation_id))
-        found[turn_id] = steps if brief or deferred else loaded(steps)
+        found[turn_id] = steps if brief or deferred else loaded(steps, strings)
     return found
 
 

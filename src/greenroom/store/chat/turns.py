@@ -24,6 +24,7 @@ from greenroom.store.chat import traces, wire
 from greenroom.store.chat.conversations import owned_by, readable_by
 from greenroom.store.chat.originals import Unsealed
 from greenroom.store.columns import PlainText
+from greenroom.store.pieces import labels
 from greenroom.store.pieces.briefs import pack_brief, unpack_briefs
 from greenroom.store.pieces.steps import pack_steps, unpack_steps
 from greenroom.store.pieces.texts import Packer, Unpacker
@@ -248,14 +249,14 @@ def _turns(
     connection: Connection, rows: Sequence[Row[*tuple[Any, ...]]], brief: bool = False, deferred: bool = False
 ) -> list[Turn]:
     """They are of one conversation."""
-    unpacker, found = Unpacker(connection, rows[0].conversation_id if rows else ""), []
+    unpacker, strings, found = Unpacker(connection, rows[0].conversation_id if rows else ""), SharedStrings(), []
     for row, turn in zip(rows, unpack_briefs([row.brief for row in rows], unpacker), strict=True):
         if row.status == "running":
             turn = _so_far(connection, turn, unpacker)
             turn = turn.brief() if brief else turn
         elif not brief:
             steps = unpack_steps(jsontext.loads(row.steps, depth=1000), unpacker)
-            turn = turn.model_copy(update={"steps": steps if deferred else loaded(steps)})
+            turn = turn.model_copy(update={"steps": steps if deferred else loaded(steps, strings)})
         found.append(turn)
     return found
 
@@ -280,7 +281,7 @@ def _append(connection: Connection, batch: Sequence[tuple[Progress, Packer]]) ->
         if each.sealed:
             connection.execute(update(turns).filter_by(id=each.turn_id).values(_packed(each.sealed, packer)))
         for row in _rows(each.events):
-            lines = packer.pack("\n".join(text for _, text in row))
+            lines = packer.pack("\n".join(text for _, text in row), label=labels.of_events)
             events.append({"turn_id": each.turn_id, "last_id": row[-1][0], "events": lines})
         frames += [{"turn_id": each.turn_id, **row} for row in wire.rows(each.wire, each.wire_position, packer)]
     for statement, rows in ((_ADD_EVENTS, events), (_ADD_FRAMES, frames)):

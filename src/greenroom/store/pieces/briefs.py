@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
-from greenroom.core.json import jsontext
 from greenroom.core.turn import Turn
+from greenroom.store.pieces import labels
 from greenroom.store.pieces.texts import Packer, Unpacker
 from greenroom.store.tables.chat import turns
 
 
 def pack_brief(turn: Turn, packer: Packer) -> str:
-    """Queries find a turn by the ids of its session and its files, so those are its label."""
-    ids = {"session": {"id": (turn.session or {}).get("id")}, "files": [file.id for file in turn.input.files]}
-    return packer.pack(turn.brief().model_dump_json(), label=jsontext.dumps(ids))
+    return packer.pack(turn.brief().model_dump_json(), label=labels.of_brief)
 
 
 def unpack_briefs(stored: Sequence[str], unpacker: Unpacker) -> list[Turn]:

@@ -7,13 +7,15 @@ from sqlalchemy import Column
 
 from greenroom.core.json import jsontext
 from greenroom.core.values import Json, JsonObject
+from greenroom.store.pieces import labels
 from greenroom.store.pieces.steps import SHARED
-from greenroom.store.pieces.texts import Packer, is_reference, label_of
+from greenroom.store.pieces.texts import Packer, is_reference
 from greenroom.store.tables.chat import traced_steps, turn_events, turn_recordings, turn_wire, turns
 from greenroom.store.vault import Vault
 
 SEALED = {turns.c.sealed_originals, turns.c.sealed_requests, turn_recordings.c.sealed}
 _STEPS = {turns.c.steps, traced_steps.c.brief, traced_steps.c.whole}
+_LABELS = {turns.c.brief: labels.of_brief, turn_events.c.events: labels.of_events}
 PACKED: set[Column[Any]] = {turns.c.brief, turn_events.c.events, turn_wire.c.records, *_STEPS, *SEALED}
 
 
@@ -30,7 +32,7 @@ def repacked(
 ) -> str:
     """`text_for` is given each stored text or reference in it, and gives the text to keep in its place."""
     if column not in _STEPS:
-        return packer.pack(text_for(stored), label=label_of(stored) if is_reference(stored) else "", vault=vault)
+        return packer.pack(text_for(stored), label=_LABELS.get(column), vault=vault)
     value = jsontext.loads(text_for(stored), depth=1000)
     for step in _steps(value):
         for name, reference in step.pop(SHARED, {}).items():

@@ -8,9 +8,9 @@ line, with what queries look for in that column. No other stored text starts wit
 import base64
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from greenroom.core.errors import StorageError
 from greenroom.core.json import jsontext
@@ -41,10 +41,6 @@ def is_reference(stored: str) -> bool:
     return stored.startswith(_MARK)
 
 
-def holds_reference(column: ColumnElement[str]) -> ColumnElement[bool]:
-    return column.startswith(_MARK)
-
-
 def label_of(stored: str) -> str:
     """A short text is its own label."""
     return stored.partition("\n")[2] if is_reference(stored) else stored
@@ -60,14 +56,14 @@ class Packer:
     def __bool__(self) -> bool:
         return bool(self._pieces)
 
-    def pack(self, text: str, *, label: str = "", vault: Vault | None = None) -> str:
+    def pack(self, text: str, *, label: Callable[[str], str] | None = None, vault: Vault | None = None) -> str:
         """With a vault the text is sealed, and its digests are keyed, so that they confirm no guess."""
         if len(text) < LARGE:
             return vault.seal(text) if vault else text
         names, depth = self._add(jsontext.clean_text(text).encode(), vault), 0
         while len(names) > _MOST_DIGESTS * DIGEST_BYTES:
             names, depth = self._add(names, None), depth + 1
-        return f"{_MARK}{depth}{base64.b64encode(names).decode()}" + (label and f"\n{label}")
+        return f"{_MARK}{depth}{base64.b64encode(names).decode()}" + (f"\n{label(text)}" if label else "")
 
     def new_bytes(self, connection: Connection, conversation_id: str) -> int:
         """How much of the texts the conversation does not have yet. The caller holds its lock."""

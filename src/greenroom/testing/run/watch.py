@@ -14,8 +14,8 @@ from greenroom.core.limits import Limits
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.tools import Mocks
 from greenroom.core.turn import Step, Turn
+from greenroom.core.turn.kept_steps import KeptSteps
 from greenroom.core.turn.recorded_call import RecordedCall, RecordedTool
-from greenroom.core.turn.trace_room import within_room
 from greenroom.core.values import short_id
 from greenroom.engine.services import Services
 from greenroom.processes.started_agents import Started
@@ -83,8 +83,7 @@ class Watch:
         self._id = short_id()
         self._state = state
         self._turn_id: str | None = None
-        self._steps: dict[str, tuple[Step, int]] = {}
-        self._used = self._room = 0
+        self._steps = KeptSteps(0)
         self._exchanging = asyncio.Lock()
 
     @asynccontextmanager
@@ -110,8 +109,8 @@ class Watch:
         has_context = self.agent.started and self.agent.started.link.has_context
         async with nullcontext() if has_context else self.agent.saying[candidate.message]:
             self._state = self._state.model_copy(update={"mocks": mocks})
-            self._turn_id, self._steps, self._used = turn.id, {}, 0
-            self._room = Limits.model_validate(turn.agent.get("limits", {})).trace_bytes
+            self._turn_id = turn.id
+            self._steps = KeptSteps(Limits.model_validate(turn.agent.get("limits", {})).trace_bytes)
             await self._publish(candidate := replace(candidate, started=time.time()))
             yield
             await self._publish(replace(candidate, ended=time.time()))
@@ -119,7 +118,7 @@ class Watch:
     @property
     def steps(self) -> list[Step]:
         """Of the latest turn as of the last exchange, with tools unmasked."""
-        return [step for step, _ in self._steps.values()]
+        return self._steps.all()
 
     def scripted(self, services: Services, redactor: Redactor, *, calls_model: bool) -> Services:
         """Greenroom's own calls to MCP tools, and to the model, are recorded or replayed with the agent's."""
@@ -182,10 +181,4 @@ class Watch:
             if step.source == "span":
                 self.agent.exports_spans = True
             if news.turn_id == self._turn_id:
-                self._keep(step)
-
-    def _keep(self, step: Step) -> None:
-        others = self._used - self._steps.get(step.id, (step, 0))[1]
-        if kept := within_room(step, others, self._room):
-            self._steps[kept[0].id] = kept[0], len(kept[1])
-            self._used = others + len(kept[1])
+                self._steps.add(step)
