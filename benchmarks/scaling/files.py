@@ -7,8 +7,8 @@ from benchmarks.scaling.work import Cases
 from greenroom.core.turn import Step, Turn, TurnInput
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.core.values import timestamp
-from greenroom.documents.docx import DocxReader
 from greenroom.documents.job import Job
+from greenroom.documents.office.reader import OfficeReader
 from greenroom.documents.pdf import PdfReader
 from greenroom.testing.authoring.editing import edited, outline_of
 from greenroom.testing.format.case import parse_case
@@ -73,6 +73,6 @@ def cases(folder) -> Cases:
         "the traced steps to merge": {"": _merging},
         "the pages of a document": {
             "PDF": lambda times: _read(PdfReader, "pdf", text_pdf(*["Some words. " * 20] * 20 * times)),
-            "DOCX": lambda times: _read(DocxReader, "docx", docx(paragraph * 600 * times)),
+            "DOCX": lambda times: _read(OfficeReader, "docx", docx(paragraph * 600 * times)),
         },
     }

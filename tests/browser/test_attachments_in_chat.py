@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_accessible
 from tests.support.fake_agent import Play, says, whole
-from tests.support.sample_files import picture, saved, scanned_pdf, text_pdf
+from tests.support.sample_files import made, picture, saved, scanned_pdf, text_pdf
 
 HAND_OVER = """(element, [how, name, text]) => {
     const data = new DataTransfer();
@@ -58,6 +58,12 @@ def test_pasted_and_dropped_files_go_along_until_they_are_removed(fake_agent, op
     chat.button("Delete list.csv").click()
     chat.button("Erase").click()
     expect(chat.page.get_by_role("heading", name="Removed")).to_have_count(0)
+
+    attach(chat, "review.pptx", made("review.pptx"))
+    expect(listed(chat, "In Context").last).to_contain_text("Goes as textLeft out: hidden slides; pictures")
+    assert_accessible(chat.page)
+    expect(chat.say("Sales?")).to_contain_text('Left out of the text of "review.pptx": hidden slides; pictures.')
+    assert b"| North |  | 40 |" in agent.posts[-1].body
 
 
 def test_a_screenshot_goes_natively_and_ends_the_sharing(fake_agent, open_chat):

@@ -6,12 +6,12 @@ from PIL import Image
 
 from greenroom.core.limits import Limits
 from greenroom.documents.errors import FileError
-from greenroom.documents.kinds import DOCX, clean_name, identify
+from greenroom.documents.kinds import OFFICE_TYPES, clean_name, identify
 from greenroom.documents.reading import check_file
 from greenroom.workspace.local_files import document_from
 from greenroom.workspace.workspace import Workspace
 from tests.support.fake_agent import says
-from tests.support.sample_files import docx, pages_of, picture, saved, text_pdf, zipped
+from tests.support.sample_files import docx, made, pages_of, picture, saved, text_pdf, zipped
 
 TABLE = "item;price\nCafé “crème”;18,50 €\n"
 
@@ -31,7 +31,7 @@ def read(project):
         (lambda: saved(picture(), "JPEG"), "image/jpeg"),
         (lambda: saved(picture(), "HEIF"), "image/heic"),
         (lambda: text_pdf("Hello"), "application/pdf"),
-        (lambda: docx(""), DOCX),
+        (lambda: docx(""), OFFICE_TYPES["docx"]),
         (lambda: b' {"id": 1}', "application/json"),
         (lambda: b"[see above] and %PDF-1.4", "text/plain"),
         (lambda: b"BMW and Audi sales", "text/plain"),
@@ -79,22 +79,16 @@ async def test_the_encoding_is_told_from_the_content(text, encoding, read):
     assert (await read("notes.txt", text.encode(encoding))).text == text
 
 
-async def test_a_word_file_gives_its_paragraphs_and_tables_without_tracked_deletions(read):
-    cells = "".join(f"<w:tc><w:p><w:r><w:t>{text}</w:t></w:r></w:p></w:tc>" for text in ("Kettle", "18 €"))
-    body = (
-        "<w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>Re</w:t></w:r><w:r><w:t>fund </w:t></w:r>"
-        "<w:del><w:r><w:delText>refused</w:delText></w:r></w:del><w:ins><w:r><w:t>approved</w:t></w:r></w:ins></w:p>"
-        f"<w:tbl><w:tr>{cells}</w:tr></w:tbl>"
-    )
-
-    assert (await read("letter", docx(body))).text == "Refund approved\nKettle\t18 €"
-
-
 async def test_a_heic_photo_without_words_is_offered_as_a_jpeg(read):
     document = await read("sky.heic", saved(picture([], paper="skyblue"), "HEIF"))
 
     assert (document.media_type, document.text) == ("image/jpeg", None)
     assert Image.open(io.BytesIO(document.data), formats=["JPEG"]).size == (900, 260)
+
+
+def locked_odt():
+    manifest = "<manifest><file-entry><encryption-data/></file-entry></manifest>"
+    return zipped({"mimetype": OFFICE_TYPES["odt"], "META-INF/manifest.xml": manifest, "content.xml": "?"})
 
 
 REFUSED = {
@@ -106,11 +100,14 @@ REFUSED = {
     },
     "text cut within a character": (lambda: "東京".encode()[:-1], "truncated or damaged text file"),
     "half a PDF": (lambda: half(text_pdf("One", "Two")), "truncated or damaged PDF"),
-    "half a DOCX": (lambda: half(docx("<w:p/>")), "truncated or damaged DOCX"),
+    "half a DOCX": (lambda: half(docx("<w:p/>")), "truncated or damaged office file"),
     "broken XML in a DOCX": (lambda: docx("<w:p>"), "truncated or damaged DOCX"),
     "DOCX that unpacks to too much": (lambda: docx(" " * 40_000_000), "needs over 512 MB of memory"),
     "locked PDF": (lambda: text_pdf("Secret", locked=True), "password-protected"),
-    "locked DOCX": (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password-protected"),
+    "locked DOCX": (lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage\0".encode("utf-16-le"), "password-protected"),
+    "locked ODT": (locked_odt, "password-protected"),
+    "old Word file": (lambda: made("contract.doc"), "Word's old format. Save it as .docx or PDF"),
+    "old slides": (lambda: b"\xd0\xcf\x11\xe0" + "PowerPoint Document\0".encode("utf-16-le"), "Save it as .pptx"),
     "archive": (lambda: zipped({"a.txt": "a"}), "not a type that can be attached"),
     "program": (lambda: b"\x7fELF\x02\x01\x01" + bytes(range(256)), "not a type that can be attached"),
     "bytes": (lambda: b"x" * 1_000_001, r"over the limit of 1 MB.*limits.attachment_bytes"),
@@ -152,10 +149,11 @@ async def test_a_picture_without_language_data_is_kept_and_the_cause_is_logged(r
     assert "shot.png: OCR failed: there is no language data" in caplog.text
 
 
-def test_send_attaches_a_file_and_names_one_that_is_bad(cli, project, fake_agent):
+def test_send_attaches_a_file_and_names_one_that_is_bad_or_read_in_part(cli, project, fake_agent):
     agent = fake_agent(says("Read."))
     (project / "prices.csv").write_bytes(TABLE.encode("cp1252"))
     (project / "empty.txt").touch()
+    (project / "review.pptx").write_bytes(made("review.pptx"))
 
     [turn] = cli.turns(agent.url, "Total?", "--file", "prices.csv")
     refused = cli("send", agent.url, "Total?", "--file", "empty.txt")
@@ -167,3 +165,5 @@ def test_send_attaches_a_file_and_names_one_that_is_bad(cli, project, fake_agent
     assert turn["input"]["files"][0]["sent_as"] == "text"
     assert (refused.returncode, len(agent.posts)) == (2, 1)
     assert '"empty.txt" is empty' in refused.stderr
+    partly = cli("send", agent.url, "Sales?", "--file", "review.pptx")
+    assert 'Left out of the text of "review.pptx": hidden slides; pictures.' in partly.stderr

@@ -2,6 +2,7 @@ import asyncio
 import random
 import sys
 
+import pypdfium2
 import pytest
 from PIL import Image, ImageChops, ImageFilter
 
@@ -11,7 +12,7 @@ from greenroom.documents.images import ImageReader
 from greenroom.documents.job import Job
 from greenroom.documents.languages import find_languages
 from greenroom.documents.reading import check_file, read_text
-from tests.support.sample_files import LINES, joined_pdf, pages_of, picture, saved, scanned_pdf, text_pdf, write
+from tests.support.sample_files import LINES, joined_pdf, made, pages_of, picture, saved, scanned_pdf, text_pdf, write
 
 ORIENTATION = 0x0112
 
@@ -91,6 +92,26 @@ async def test_a_mixed_pdf_is_read_page_by_page_and_a_blank_page_is_no_error(lan
     assert progress == [1, 2, 3]
 
 
+async def test_a_scan_is_read_although_a_long_footer_was_stamped_on_it(languages, tmp_path):
+    footer = "This copy was downloaded from the archive and is for reference only. " * 4
+    pdf = text_pdf("", behind=picture(), drawn=b"BT /F 3 Tf 5 5 Td (%s) Tj ET" % footer.encode())
+
+    found = await read(pdf, languages)
+    without_ocr = await read(pdf, find_languages(["eng"], tmp_path, tmp_path))
+
+    assert all(line in found.text for line in (*LINES, footer.strip()))
+    assert without_ocr == (footer.strip(), False, "pictures")
+
+
+async def test_the_rows_of_a_ruled_invoice_keep_their_numbers_in_a_scan_that_lies_askew(languages):
+    page = pypdfium2.PdfDocument(made("statement.pdf"))[0].render(scale=2.8, crop=(0, 480, 0, 0)).to_pil()
+
+    found = await read(saved(page.rotate(1, Image.Resampling.BICUBIC, fillcolor="white")), languages)
+
+    assert "| Rent for March | 900.00 |  | 100.00 |\n| Refund |  | 45.50 | 145.50 |" in found.text
+    assert "| Blue kettle | 2 | 18.00 | 36.00 |\n| Delivery |  |  | 4.90 |\n| Teapot | 1 | 7.25 | 7.25 |" in found.text
+
+
 async def test_a_photo_without_words_gives_no_noise(languages):
     blobs = Image.frombytes("RGB", (40, 30), random.Random(1).randbytes(3600)).resize(
         (640, 480), Image.Resampling.BICUBIC
@@ -103,7 +124,7 @@ async def test_a_photo_without_words_gives_no_noise(languages):
 async def test_language_data_is_needed_only_by_pages_that_need_ocr(tmp_path):
     none = find_languages(["eng"], tmp_path, tmp_path)
 
-    assert await read(text_pdf("First page", "Second page"), none) == ("First page\n\nSecond page", False)
+    assert await read(text_pdf("First page", "Second page"), none) == ("First page\n\nSecond page", False, None)
     with pytest.raises(FileError, match=r"OCR failed: there is no language data \(eng.traineddata\)"):
         await read(saved(picture()), none)
 

@@ -1,37 +1,31 @@
-"""Word files and text files with something changed."""
+"""Uploads with something changed, and pages with words anywhere."""
 
 import codecs
+import re
 from contextlib import suppress
 
-from greenroom.documents.docx import DocxReader
 from greenroom.documents.errors import FileError
-from greenroom.documents.job import Job
-from greenroom.documents.kinds import DOCX, clean_name, decode_text, identify
+from greenroom.documents.kinds import clean_name, decode_text, identify
+from greenroom.documents.layout import Layout, Piece
 from tests.fuzz.effort import fuzzed
 from tests.fuzz.mutation import any_text, garbled_bytes
 from tests.support.sample_files import docx
 
-SHOWN = ("w:p", "w:r", "w:ins", "w:tbl", "w:tr", "w:tc", "w:hyperlink")
-HIDDEN = ("w:del", "w:moveFrom", "w:pPr")
 WORD = docx("<w:p><w:r><w:t>Refund</w:t></w:r></w:p>")
 
 
-@fuzzed(40)
-def test_a_word_file_gives_what_is_shown_in_order_however_it_is_nested(random):
-    shown = []
+@fuzzed(60)
+def test_no_word_is_lost_or_doubled_wherever_it_stands_on_a_page(random):
+    pieces = []
+    for number in range(random.randrange(40)):
+        left, width = random.choice([0, 100, 200, 300, random.randrange(400)]), random.choice([20, 60, 250])
+        word = "".join(chr(ord("a") + int(digit)) for digit in f"{number:02}") * (width // 10) + random.choice("z7")
+        pieces.append(Piece(word, left, left + width, 12 * random.randrange(20), 10))
+    words = [piece.text for piece in pieces]
 
-    def element(depth, is_shown):
-        if depth == 0:
-            word = f"w{random.randrange(1000)}\u20ac"
-            shown.extend([word] * is_shown)
-            return f"<w:t>{word}</w:t>{random.choice(['', '<w:br/>', '<w:tab/>'])}"
-        tag = random.choice([*SHOWN, *SHOWN, *HIDDEN])
-        inner = "".join(element(depth - 1, is_shown and tag in SHOWN) for _ in range(random.randrange(4)))
-        return f"<{tag}>{inner}</{tag}>"
+    found = re.findall(r"\w+", Layout().text(pieces))
 
-    reader = DocxReader(Job("read", "a.docx", "docx", DOCX, 1, 1, 100), docx(element(4, True)))
-
-    assert "".join(next(reader.read()).text.split()) == "".join(shown)
+    assert sorted(found) == sorted(words)
 
 
 @fuzzed(200)

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from pathlib import Path
 
 import pillow_heif
 import pypdfium2
@@ -18,6 +19,11 @@ LINES = ("Invoice 4821 from Northwind Traders", "Refund approved for the blue ke
 def languages(tmp_path):
     found = find_languages(["eng"], None, tmp_path)
     return unavailable("Tesseract's English data is not installed (tesseract-ocr-eng).") if found.missing else found
+
+
+def made(name):
+    """A file that LibreOffice or Chromium made."""
+    return (Path(__file__).parents[1] / "fixtures" / "documents" / name).read_bytes()
 
 
 def picture(lines=LINES, *, ink="black", paper="white", size=(900, 260), type_px=32, mode="RGB"):
@@ -51,12 +57,13 @@ def scanned_pdf(*images):
     return pages_of("PDF", *images, resolution=150)
 
 
-def text_pdf(*pages, locked=False, behind=None):
-    """Each page is a line of text. `behind` is a picture that fills every page."""
+def text_pdf(*pages, locked=False, behind=None, drawn=b"", annotations=()):
+    """Each page is a line of text. `behind` is a picture that fills every page, and `drawn` is more of its content."""
     jpeg = saved(behind or Image.new("RGB", (1, 1)), "JPEG", quality=90)
     width, height = behind.size if behind else (1, 1)
+    links = b" ".join(b"%d 0 R" % (6 + 2 * len(pages) + number) for number in range(len(annotations)))
     objects = [
-        b"<< /Type /Catalog /Pages 2 0 R >>",
+        b"<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [%s] >> >>" % links,
         b"<< /Type /Pages /Count %d /Kids [%s] >>"
         % (len(pages), b" ".join(b"%d 0 R" % (6 + 2 * number) for number in range(len(pages)))),
         b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
@@ -70,10 +77,11 @@ def text_pdf(*pages, locked=False, behind=None):
     for line in pages:
         drawing = b"q 432 0 0 125 0 0 cm /Scan Do Q " if behind else b""
         objects += [
-            b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 432 125] /Contents %d 0 R "
-            b"/Resources << /Font << /F 3 0 R >> /XObject << /Scan 5 0 R >> >> >>" % (len(objects) + 2),
-            _stream(drawing + b"BT /F 12 Tf 20 12 Td (%s) Tj ET" % line.encode("cp1252")),
+            b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 432 125] /Contents %d 0 R /Annots [%s] "
+            b"/Resources << /Font << /F 3 0 R >> /XObject << /Scan 5 0 R >> >> >>" % (len(objects) + 2, links),
+            _stream(drawing + drawn + b" BT /F 12 Tf 20 12 Td (%s) Tj ET" % line.encode("cp1252")),
         ]
+    objects += [b"<< /Type /Annot %s >>" % each for each in annotations]
     data, index = b"%PDF-1.4\n", b"xref\n0 %d\n0000000000 65535 f \n" % (len(objects) + 1)
     for number, body in enumerate(objects, 1):
         index += b"%010d 00000 n \n" % len(data)
@@ -105,6 +113,9 @@ def zipped(members):
     return out.getvalue()
 
 
-def docx(body):
+def docx(body, **parts):
     namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    return zipped({"word/document.xml": f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'})
+    parts = {"document": f"<w:body>{body}</w:body>", **parts}
+    return zipped(
+        {f"word/{name}.xml": f'<w:{name} xmlns:w="{namespace}">{xml}</w:{name}>' for name, xml in parts.items()}
+    )

@@ -1,6 +1,6 @@
 """What the server asks of the child process that opens a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
@@ -26,6 +26,8 @@ class Job:
 class PageText(NamedTuple):
     text: str
     used_ocr: bool = False
+    #: What a person finds there and the text lacks, such as "pictures".
+    left_out: Sequence[str] = ()
 
 
 class Reader(Protocol):

@@ -9,9 +9,17 @@ from greenroom.core.json import jsontext
 from greenroom.documents.errors import FileError, damaged, locked
 from greenroom.project import textfile
 
-Kind: TypeAlias = Literal["image", "pdf", "docx", "text"]
+Kind: TypeAlias = Literal["image", "pdf", "docx", "xlsx", "xls", "pptx", "odt", "ods", "odp", "text"]
 
-DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+OFFICE_TYPES: dict[Kind, str] = {
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "xls": "application/vnd.ms-excel",
+    "pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    "odt": "application/vnd.oasis.opendocument.text",
+    "ods": "application/vnd.oasis.opendocument.spreadsheet",
+    "odp": "application/vnd.oasis.opendocument.presentation",
+}
 #: Browsers draw these and model providers take them. Other images are shown and sent as a JPEG.
 WEB_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -26,6 +34,11 @@ _SIGNATURES = {
     rb"\0...ftyp(hei[cmsx]|hev[cx]|m[is]f1)": "image/heic",
     # Some servers put blank lines or a byte order mark before a PDF's header.
     rb"(\xef\xbb\xbf)?[\s\0]*%PDF-": "application/pdf",
+}
+_MAIN_PARTS: dict[Kind, str] = {
+    "docx": r"word/document\d*\.xml",
+    "xlsx": r"xl/workbook\.xml",
+    "pptx": r"ppt/presentation\.xml",
 }
 _MARKUP = {
     r"(<\?xml[^>]*>\s*)?(<![^>]*>\s*)*<svg[\s>]": "image/svg+xml",
@@ -52,12 +65,9 @@ def identify(name: str, data: bytes) -> tuple[Kind, str]:
     for signature, media_type in _SIGNATURES.items():
         if re.match(signature, data[:1024], re.DOTALL):
             return "pdf" if media_type == "application/pdf" else "image", media_type
-    if data.startswith(b"PK\x03\x04"):
-        return "docx", _archive_type(name, data)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        if "EncryptedPackage".encode("utf-16-le") in data:
-            raise locked(name)
-        raise FileError("unreadable", f'"{name}" is in an old Office format. Save it as DOCX, PDF or CSV.')
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        kind = _archive_kind(name, data) if data.startswith(b"PK") else _old_office_kind(name, data)
+        return kind, OFFICE_TYPES[kind]
     media_type = _text_type(name, textfile.decode(data))
     decode_text(name, data)  # A damaged file is refused now, before it is stored.
     return "text", media_type
@@ -77,16 +87,45 @@ def offered_type(kind: Kind, media_type: str, pages: int | None) -> str:
     return "text/plain" if media_type == "image/svg+xml" else media_type
 
 
-def _archive_type(name: str, data: bytes) -> str:
+def _archive_kind(name: str, data: bytes) -> Kind:
     import zipfile
 
     try:
-        members = zipfile.ZipFile(io.BytesIO(data)).namelist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        raise damaged(name, "DOCX file or archive") from None
-    if not any(member.startswith("word/document") for member in members):
-        raise _unsupported(name)
-    return DOCX
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        members = archive.namelist()
+        stated = archive.open("mimetype").read(100) if "mimetype" in members else b""
+    except Exception:  # each way of packing has its own exceptions for broken input
+        raise damaged(name, "office file or archive") from None
+    for kind, main_part in _MAIN_PARTS.items():
+        if any(re.fullmatch(main_part, member) for member in members):
+            return kind
+    if "xl/workbook.bin" in members:
+        raise _save_as(name, "a binary Excel workbook", ".xlsx")
+    for kind, media_type in OFFICE_TYPES.items():
+        if stated.startswith(media_type.encode()):
+            return kind
+    raise _unsupported(name)
+
+
+def _old_office_kind(name: str, data: bytes) -> Kind:
+    """By the names of its streams. No reader that was tried gets an old document or presentation right."""
+
+    def has(stream: str) -> bool:
+        return f"{stream}\0".encode("utf-16-le") in data
+
+    if has("EncryptedPackage"):
+        raise locked(name)
+    if has("PowerPoint Document"):
+        raise _save_as(name, "in PowerPoint's old format", ".pptx or PDF")
+    if has("WordDocument"):
+        raise _save_as(name, "in Word's old format", ".docx or PDF")
+    if has("Workbook"):
+        return "xls"
+    raise _save_as(name, "in an old Office format", ".docx, .xlsx, .pptx or PDF")
+
+
+def _save_as(name: str, what: str, formats: str) -> FileError:
+    return FileError("unreadable", f'"{name}" is {what}. Save it as {formats}, and attach that.')
 
 
 def _text_type(name: str, text: str) -> str:
@@ -106,5 +145,6 @@ def _text_type(name: str, text: str) -> str:
 
 def _unsupported(name: str) -> FileError:
     return FileError(
-        "unreadable", f'"{name}" is not a type that can be attached. Use an image, a PDF, a DOCX file or a text file.'
+        "unreadable",
+        f'"{name}" is not a type that can be attached. Use an image, a PDF, an office file or a text file.',
     )

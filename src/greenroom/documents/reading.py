@@ -7,18 +7,27 @@ import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from typing import NamedTuple
 
 from greenroom.core.limits import Limits
 from greenroom.core.turn.transcript import Document
 from greenroom.core.values import JsonObject
 from greenroom.documents.errors import FileError, too_large
 from greenroom.documents.job import Job, PageText
-from greenroom.documents.kinds import Kind, clean_name, decode_text, identify, offered_type
+from greenroom.documents.kinds import OFFICE_TYPES, Kind, clean_name, decode_text, identify, offered_type
 from greenroom.documents.languages import Languages
 from greenroom.documents.worker import OUT_OF_MEMORY
 from greenroom.processes.children import child_environment
 
 _LONGEST_LINE = 2**30
+_PAGES_NAMED = 5
+
+
+class FileText(NamedTuple):
+    text: str
+    used_ocr: bool = False
+    #: Such as "comments; pictures on page 2".
+    left_out: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,14 +39,14 @@ class CheckedFile:
     pages: int | None = None
     preview: bytes | None = field(default=None, repr=False)
 
-    def document(self, document_id: str, text: str | None) -> Document:
+    def document(self, document_id: str, text: str | None, left_out: str | None = None) -> Document:
         """As an agent is offered it: text in UTF-8, and an uncommon image format as its JPEG."""
         offered = offered_type(self.kind, self.media_type, self.pages)
         if self.kind == "text":
             data = (text or "").encode()
         else:
             data = self.preview if self.preview and offered != self.media_type else self.data
-        return Document(document_id, self.name, offered, data, text)
+        return Document(document_id, self.name, offered, data, text, left_out)
 
 
 async def check_file(name: str | None, data: bytes, limits: Limits) -> CheckedFile:
@@ -54,10 +63,10 @@ async def check_file(name: str | None, data: bytes, limits: Limits) -> CheckedFi
 
 async def read_text(
     file: CheckedFile, limits: Limits, languages: Languages, on_page: Callable[[int], Awaitable[None]] | None = None
-) -> PageText:
+) -> FileText:
     """`on_page` hears how many pages are done. Raises FileError, also where no page has any text."""
     if file.kind == "text":
-        return PageText(await asyncio.to_thread(decode_text, file.name, file.data))
+        return FileText(await asyncio.to_thread(decode_text, file.name, file.data))
     job = replace(
         _job(file, limits),
         action="read",
@@ -67,9 +76,22 @@ async def read_text(
     )
     pages = [PageText(**page) for page in await _in_child(job, file.data, limits, on_page)]
     if text := "\n\n".join(page.text for page in pages if page.text):
-        return PageText(text, any(page.used_ocr for page in pages))
-    problem = "No text was found" if file.kind == "docx" else "OCR failed: no text was found"
+        return FileText(text, any(page.used_ocr for page in pages), _left_out(pages))
+    problem = "No text was found" if file.kind in OFFICE_TYPES else "OCR failed: no text was found"
     raise FileError("no_text", f'{problem} in "{file.name}". Only an agent that takes this type of file can use it.')
+
+
+def _left_out(pages: list[PageText]) -> str | None:
+    phrases = []
+    for what in sorted({what for page in pages for what in page.left_out}):
+        numbers = [str(number) for number, page in enumerate(pages, 1) if what in page.left_out]
+        if len(numbers) == len(pages):
+            phrases.append(what)
+        elif len(numbers) > _PAGES_NAMED:
+            phrases.append(f"{what} on {len(numbers)} pages")
+        else:
+            phrases.append(f"{what} on page{'s' * (len(numbers) > 1)} {', '.join(numbers)}")
+    return "; ".join(phrases) or None
 
 
 def _job(file: CheckedFile, limits: Limits) -> Job:
@@ -122,5 +144,5 @@ async def _in_child(
 
 
 def _over(job: Job, what: str, setting: str) -> FileError:
-    lead = "OCR failed: reading" if job.action == "read" and job.kind != "docx" else "Reading"
+    lead = "OCR failed: reading" if job.action == "read" and job.kind not in OFFICE_TYPES else "Reading"
     return FileError("limit", f'{lead} "{job.name}" {what}. Use a smaller file, or raise limits.{setting}.')

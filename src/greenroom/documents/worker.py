@@ -1,6 +1,6 @@
 """The child process that opens one file: a job and the file's bytes come in, and JSON lines go out.
 
-Decoders of images and PDFs are native code that is fed other people's files, so none runs in the server.
+Decoders of images, PDFs and office files are native code that is fed other people's files, so none runs in the server.
 """
 
 import base64
@@ -48,7 +48,7 @@ def _work(job: Job, data: bytes, out: TextIO) -> None:
     except (FileError, MemoryError):
         raise
     except Exception as error:  # each decoder has its own exceptions for broken input
-        raise damaged(job.name, {"pdf": "PDF", "docx": "DOCX file"}.get(job.kind, "image")) from error
+        raise damaged(job.name, {"pdf": "PDF", "image": "image"}.get(job.kind, f"{job.kind.upper()} file")) from error
 
 
 def _reader_class(job: Job) -> Callable[[Job, bytes], Reader]:
@@ -56,13 +56,13 @@ def _reader_class(job: Job) -> Callable[[Job, bytes], Reader]:
         from greenroom.documents.pdf import PdfReader
 
         return PdfReader
-    if job.kind == "docx":
-        from greenroom.documents.docx import DocxReader
+    if job.kind == "image":
+        from greenroom.documents.images import ImageReader
 
-        return DocxReader
-    from greenroom.documents.images import ImageReader
+        return ImageReader
+    from greenroom.documents.office.reader import OfficeReader
 
-    return ImageReader
+    return OfficeReader
 
 
 def _say(out: TextIO, **fields: object) -> None:

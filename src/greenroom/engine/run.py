@@ -330,8 +330,11 @@ class TurnRun:
             has_moved = holds and not _same_server(parent, self.plan.turn)
             notices += memory_notices(plan.history, has_moved=has_moved)
         if notices:
-            self._writer.set_turn(notices=notices)
+            self._add_notices(*notices)
         return plan
+
+    def _add_notices(self, *notices: str) -> None:
+        self._writer.set_turn(notices=[*self.fold.turn().notices, *notices])
 
     def _choose_file_forms(self, abilities: Abilities) -> None:
         given = self.plan.input
@@ -343,7 +346,10 @@ class TurnRun:
         ]
         self._writer.set_turn(input=given.model_copy(update={"files": files}).model_dump())
         for file in files:
-            if file.sent_as == "text" and not self.plan.documents[file.id].text:
+            document = self.plan.documents[file.id]
+            if file.sent_as == "text" and document.left_out:
+                self._add_notices(f'Left out of the text of "{file.name}": {document.left_out}.')
+            if file.sent_as == "text" and not document.text:
                 problem = f'This agent cannot take {file.media_type} files, and no text was read from "{file.name}".'
                 raise TurnError("config", f"{problem} Remove the file, or extract its text first.")
 
@@ -378,7 +384,7 @@ class TurnRun:
             self._reply.end_request()
         self._remove_said_before(has_ended=True)
         if isinstance(self._script, FromStep) and ending.status == "completed" and not self._script.reached:
-            self._writer.set_turn(notices=[*self.fold.turn().notices, _NOT_REACHED])
+            self._add_notices(_NOT_REACHED)
         if self._rounds is None and (parent := self.plan.parent):
             # The agent was not reached, so its session stands where the parent left it.
             self._writer.set_turn(session=parent.session, state=parent.state)

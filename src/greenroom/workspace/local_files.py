@@ -28,13 +28,14 @@ async def document_from(workspace: Workspace, name: str, data: bytes, limits: Li
     """A whole file that gives no text is no error here: the agent may take it as it is."""
     file = await check_file(name, data, limits)
     try:
-        return file.document(new_id(), (await read_text(file, limits, ocr_languages(workspace))).text)
+        found = await read_text(file, limits, ocr_languages(workspace))
     except FileError as error:
         if error.kind not in ("no_text", "no_ocr", "no_language_data"):
             raise
         if error.kind != "no_text":
             logging.getLogger("greenroom").warning("%s: %s", file.name, error)
         return file.document(new_id(), None)
+    return file.document(new_id(), found.text, found.left_out)
 
 
 def ocr_languages(workspace: Workspace) -> Languages:

@@ -22,6 +22,8 @@ class Document:
     media_type: str
     data: bytes = field(repr=False)
     text: str | None = field(default=None, repr=False)
+    #: What the file holds and its text lacks.
+    left_out: str | None = None
 
     @property
     def base64(self) -> str:

@@ -79,7 +79,7 @@ class Attachments(OperationGroup):
             if text is not None:
                 redactor = self._redactor(connection, scope, attachment.conversation_id)
                 stored = edited_text_to_store(connection, attachment, text, redactor, self.workspace.vault)
-                attachments.set_text(connection, attachment, *stored, used_ocr=attachment.used_ocr)
+                attachments.set_text(connection, attachment, *stored)
             return attachments.get(connection, scope, attachment_id)
 
         changed = await self.database.write(change)

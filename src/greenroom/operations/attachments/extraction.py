@@ -11,9 +11,8 @@ from greenroom.core.limits import Limits
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.values import JsonObject, short_id
 from greenroom.documents.errors import FileError
-from greenroom.documents.job import PageText
 from greenroom.documents.kinds import offered_type
-from greenroom.documents.reading import CheckedFile, check_file, read_text
+from greenroom.documents.reading import CheckedFile, FileText, check_file, read_text
 from greenroom.operations.attachments.stored import text_to_store
 from greenroom.operations.live.bus import Bus
 from greenroom.operations.tasks import Tasks
@@ -76,7 +75,8 @@ class Extractions:
                     return
             found, vault = work.result(), self._workspace.vault
             text, sealed = await asyncio.to_thread(text_to_store, found.text, redactor, vault)
-            await self._workspace.database.write(_finish, attachment, reader, text, sealed, found.used_ocr)
+            read = attachment.model_copy(update={"used_ocr": found.used_ocr, "left_out": found.left_out})
+            await self._workspace.database.write(_finish, read, reader, text, sealed)
         except FileError as error:
             await self._report(attachment, reader, {"status": "failed", "error": str(error), "error_kind": error.kind})
         except BaseException:
@@ -88,7 +88,7 @@ class Extractions:
             await asyncio.gather(work, return_exceptions=True)
             self.announce(attachment)
 
-    async def _read(self, attachment: Attachment, reader: str, file: CheckedFile, limits: Limits) -> PageText:
+    async def _read(self, attachment: Attachment, reader: str, file: CheckedFile, limits: Limits) -> FileText:
         async def on_page(done: int) -> None:
             await self._report(attachment, reader, {"pages_done": done})
             self.announce(attachment)
@@ -103,8 +103,6 @@ class Extractions:
         return await self._workspace.database.write(attachments.report, attachment.id, reader, fields)
 
 
-def _finish(
-    connection: Connection, attachment: Attachment, reader: str, text: str, sealed: str | None, used_ocr: bool
-) -> None:
+def _finish(connection: Connection, attachment: Attachment, reader: str, text: str, sealed: str | None) -> None:
     if attachments.report(connection, attachment.id, reader, {}):
-        attachments.set_text(connection, attachment, text, sealed, used_ocr=used_ocr)
+        attachments.set_text(connection, attachment, text, sealed)

@@ -31,7 +31,8 @@ def documents_in_context(
 
 
 def real_document(connection: Connection, attachment: Attachment, vault: Vault) -> Document:
-    return real_file(connection, attachment, vault).document(attachment.id, real_text(connection, attachment, vault))
+    text = real_text(connection, attachment, vault)
+    return real_file(connection, attachment, vault).document(attachment.id, text, attachment.left_out)
 
 
 def all_documents(connection: Connection, conversation_id: str) -> dict[str, Document]:

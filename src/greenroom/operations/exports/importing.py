@@ -40,7 +40,7 @@ from greenroom.store.chat.conversations import USABLE_ID, ConversationRecord
 #: Of the turns' own shared fields, which are all in memory at once.
 _MOST_STATE = 500_000_000
 # The rest of a file's record is worked out again from its bytes.
-_FILE_STATE = {"status", "error", "error_kind", "used_ocr", "text", "in_context", "set_aside", "created_at"}
+_FILE_STATE = {"status", "error", "error_kind", "used_ocr", "left_out", "text", "in_context", "set_aside", "created_at"}
 _COPY_A_SESSION = ("adk", "cloudflare")
 _UNFINISHED = Failure(kind="interrupted", message="This turn was still running when the conversation was exported.")
 

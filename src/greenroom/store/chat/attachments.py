@@ -27,7 +27,7 @@ class Attachment(Value):
     id: str
     conversation_id: str
     name: str
-    kind: Literal["image", "pdf", "docx", "text"]
+    kind: Literal["image", "pdf", "docx", "xlsx", "xls", "pptx", "odt", "ods", "odp", "text"]
     media_type: str = Field(description="Judged by content.")
     offered_type: str = Field(description="The file goes natively to an agent that takes this type, else as text.")
     size: int
@@ -37,6 +37,7 @@ class Attachment(Value):
     pages: int | None = None
     pages_done: int = 0
     used_ocr: bool = False
+    left_out: str | None = Field(default=None, description="What the file holds and its text lacks.")
     text_chars: int = 0
     text: str | None = Field(default=None, description="Null in lists.")
     in_context: bool = True
@@ -48,6 +49,7 @@ def add(
     connection: Connection, attachment: Attachment, data: bytes, preview: bytes | None, sealed: str | None = None
 ) -> None:
     row = {**attachment.model_dump(), "text_chars": len(attachment.text or ""), "lease_until": time.time() + LEASE_S}
+    row["error"] = row.pop("left_out") or attachment.error
     connection.execute(insert(attachments), row)
     connection.execute(
         insert(attachment_bytes),
@@ -93,9 +95,15 @@ def set_context(connection: Connection, ids: Collection[str], *, in_context: boo
     )
 
 
-def set_text(connection: Connection, attachment: Attachment, text: str, sealed: str | None, *, used_ocr: bool) -> None:
-    """Ends any extraction that still runs."""
-    ready = {"status": "ready", "error": None, "error_kind": None, "reader": None, "used_ocr": used_ocr}
+def set_text(connection: Connection, attachment: Attachment, text: str, sealed: str | None) -> None:
+    """With the attachment's `used_ocr` and `left_out`. Ends any extraction that still runs."""
+    ready = {
+        "status": "ready",
+        "error": attachment.left_out,
+        "error_kind": None,
+        "reader": None,
+        "used_ocr": attachment.used_ocr,
+    }
     texts = {"text": text, "text_chars": len(text), "sealed_text": sealed}
     connection.execute(update(attachments).filter_by(id=attachment.id).values(**texts, **ready))
     search.index_file(connection, attachment.conversation_id, attachment.id, attachment.name, text)
@@ -132,4 +140,6 @@ def _select(with_text: bool) -> Select[*tuple[Any, ...]]:
 
 def _attachment(row: Row[*tuple[Any, ...]]) -> Attachment:
     lapsed = row.status == "extracting" and row.lease_until < time.time()
-    return Attachment.model_validate({**row._mapping, **(INTERRUPTED if lapsed else {})})
+    # One column says what text is missing: why all of it is, or which part of a file that was read.
+    partial = {"error": None, "left_out": row.error} if row.status == "ready" else {}
+    return Attachment.model_validate({**row._mapping, **partial, **(INTERRUPTED if lapsed else {})})

@@ -14,12 +14,11 @@ from typing import Any
 from openpyxl import load_workbook
 
 from greenroom.core.errors import InputError
+from greenroom.documents.formulas import uncalculated_cells
 from greenroom.testing.format.table import HEAD_ROWS, MOST_BYTES, MOST_CELLS, MOST_ROWS, Record, too_large
 
 #: Formats such as 000, #,##0.00 and 0.0%.
 _PLAIN_FORMAT = re.compile(r"(#,##)?(0+)(?:\.(0+))?(%?)")
-#: A program that writes formulas does not work them out. A result that is empty text is marked t="str".
-_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?(?: t="n")?><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _LAST_LINE = 1_048_576
 
 
@@ -31,13 +30,14 @@ def sheets(name: str, data: bytes) -> Iterator[list[Callable[[], Iterator[Record
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                 raise too_large(name, f"{MOST_BYTES // 10**6} MB once unpacked")
+            uncalculated = uncalculated_cells(archive)
             # Counting takes a moment, where reading that many rows would take many seconds.
             for sheet_xml in (archive.read(each) for each in archive.namelist() if each.startswith("xl/worksheets/")):
                 if _filled_rows(sheet_xml) > MOST_ROWS + HEAD_ROWS:
                     raise too_large(name, f"{MOST_ROWS:,} rows")
-                if formula := _UNCALCULATED.search(sheet_xml):
+                if formula := uncalculated.search(sheet_xml):
                     raise InputError(
-                        f"{name}: the formula in cell {formula[1].decode()} has no saved result. "
+                        f"{name}: the formula in cell {formula['cell'].decode()} has no saved result. "
                         "Open the file in a spreadsheet program, and save it again."
                     )
         with closing(load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)) as book:

@@ -85,7 +85,14 @@ function InContext({ file, files: { readOnly, report } }: FileProps) {
   const extracting = file.status === "extracting";
   const tone = extracting ? "busy" : isUnusable(file) ? "failed" : undefined;
   return (
-    <FileChip name={name} status={describe(file)} stored={file} tone={tone} editable={!readOnly && !file.sent}>
+    <FileChip
+      name={name}
+      status={describe(file)}
+      stored={file}
+      leftOut={file.route === "native" ? null : file.left_out}
+      tone={tone}
+      editable={!readOnly && !file.sent}
+    >
       {!readOnly && extracting && (
         <IconButton
           size="sm"

@@ -13,13 +13,15 @@ type Props = {
   status: string;
   /** This is missing while the file uploads. */
   stored?: { id: string; media_type: string };
+  /** What the file holds and its text lacks. */
+  leftOut?: string | null;
   tone?: "busy" | "failed" | "removed";
   /** Its text may still be corrected. */
   editable?: boolean;
   children?: ReactNode;
 };
 
-export function FileChip({ name, status, stored, tone, editable = false, children }: Props) {
+export function FileChip({ name, status, stored, leftOut, tone, editable = false, children }: Props) {
   const [open, setOpen] = useState(false);
   const [noPicture, setNoPicture] = useState(false);
   const hasPicture = stored && !noPicture && /^image\/(?!svg)|^application\/pdf/.test(stored.media_type);
@@ -35,6 +37,7 @@ export function FileChip({ name, status, stored, tone, editable = false, childre
         <span className={styles.status} aria-live="polite">
           {status}
         </span>
+        {leftOut && <span className={styles.leftOut}>Left out: {leftOut}</span>}
       </button>
       {children}
       {open && stored && (

@@ -69,7 +69,14 @@ export default function FilePreview({ id, name, editable, onClose }: Props) {
   );
 }
 
-function facts({ media_type, size, pages, used_ocr, kind }: Attachment): string {
-  const all = [media_type, formatBytes(size), kind === "pdf" && plural(pages ?? 1, "page"), used_ocr && "read by OCR"];
+function facts({ media_type, size, pages, used_ocr, kind, left_out }: Attachment): string {
+  const type = media_type.startsWith("application/vnd.") ? kind.toUpperCase() : media_type;
+  const all = [
+    type,
+    formatBytes(size),
+    kind === "pdf" && plural(pages ?? 1, "page"),
+    used_ocr && "read by OCR",
+    left_out && `left out: ${left_out}`,
+  ];
   return all.filter(Boolean).join(" · ");
 }

@@ -1,0 +1,1 @@
+"""Word, Excel, PowerPoint and OpenDocument files. Runs in the child process."""
