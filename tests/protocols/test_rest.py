@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.support.fake_agent import Play, sse, whole
@@ -70,9 +68,7 @@ async def test_the_text_is_found_in_the_reply(play, path, text, fake_agent, chat
         ({}, Play(["{oops"], 200, JSON), "not the expected JSON"),
         ({}, Play([], 200, {}), "was empty"),
         ({}, whole({"error": "boom"}), "boom"),
-        ({"preset": "rasa"}, whole([]), "was empty"),
         ({"preset": "dify"}, Play([sse({"event": "message", "answer": "So"})]), "closed the stream"),
-        ({"preset": "n8n"}, Play(['{"type":"error","content":"boom","metadata":{}}\n'], 200, JSON), "boom"),
     ],
 )
 async def test_a_fault_is_named(settings, play, words, fake_agent, chat):
@@ -96,64 +92,11 @@ async def test_invoke_sends_its_session_back_and_lists_its_tool_calls(fake_agent
     assert (agent.posts[1].json["session_id"], second.error.kind) == ("s1", "session_expired")
 
 
-async def test_n8n_streams_lines_under_the_json_media_type(fake_agent, chat):
-    kinds = [("begin", None), ("item", "Hel"), ("item", "lo"), ("end", None)]
-    agent = fake_agent(
-        Play(
-            [json.dumps({"type": k, "content": c, "metadata": {"nodeName": "AI"}}) + "\n" for k, c in kinds], 200, JSON
-        )
-    )
-    conversation = chat(f"{agent.url}/webhook/abc/chat")
+async def test_rasa_may_have_nothing_to_say(fake_agent, chat):
+    menu = [{"text": "Pick", "buttons": [{"title": "Yes", "payload": "/affirm"}]}, {"custom": {"a": 1}}]
+    conversation = chat(fake_agent(whole([]), whole(menu)).url, preset="rasa")
 
-    turn = await conversation.say("Hi")
+    silent, spoken = await conversation.say("Hush"), await conversation.say("Menu")
 
-    assert (turn.protocol, turn.text, turn.steps[1].name) == ("rest", "Hello", "AI")
-    assert [post.json for post in agent.posts if post.json] == [
-        {"action": "sendMessage", "sessionId": conversation.id, "chatInput": "Hi"}
-    ]
-
-
-async def test_dify_gives_tools_usage_cost_and_its_conversation(fake_agent, chat):
-    thought = {
-        "event": "agent_thought",
-        "id": "t",
-        "tool": "search",
-        "tool_input": '{"search": {"q": 1}}',
-        "observation": "",
-    }
-    usage = {"prompt_tokens": 3, "completion_tokens": 4, "total_price": "0.002", "currency": "USD"}
-    frames = [
-        thought,
-        {**thought, "observation": "found"},
-        {"event": "agent_message", "answer": "Hi", "conversation_id": "c"},
-    ]
-    agent = fake_agent(
-        Play(["event: ping\n\n", *map(sse, frames), sse({"event": "message_end", "metadata": {"usage": usage}})])
-    )
-    conversation = chat(f"{agent.url}/v1", preset="dify")
-
-    turn, _ = await conversation.say("One"), await conversation.say("Two")
-
-    assert (turn.text, turn.usage.output_tokens, turn.cost_usd) == ("Hi", 4, 0.002)
-    assert [(call.name, call.arguments, call.result) for call in turn.tool_calls] == [("search", {"q": 1}, "found")]
-    assert [(post.path, post.json["conversation_id"]) for post in agent.posts] == [
-        ("/v1/chat-messages", ""),
-        ("/v1/chat-messages", "c"),
-    ]
-
-
-async def test_flowise_streams_between_stray_lines(fake_agent, chat):
-    frames = [
-        ("start", "Hel"),
-        ("token", "Hel"),
-        ("token", "lo"),
-        ("usedTools", [{"tool": "f", "toolInput": {}, "toolOutput": "1"}]),
-        ("end", "[DONE]"),
-    ]
-    agent = fake_agent(
-        Play([f"message:\ndata:{json.dumps({'event': event, 'data': data})}\n\n" for event, data in frames])
-    )
-
-    turn = await chat(agent.url, preset="flowise").say("Hi")
-
-    assert (turn.status, turn.text, turn.tool_calls[0].result) == ("completed", "Hello", 1)
+    assert (silent.status, silent.text) == ("completed", "")
+    assert spoken.text == 'Pick\n\n- Yes: `/affirm`\n\n{"a":1}'

@@ -156,6 +156,8 @@ class _Socket:
             raise PeerError("limit", "sent a frame that is too large. To allow it, raise limits.reply_bytes.")
         if message.type is aiohttp.WSMsgType.CLOSE and message.data == 1009:
             raise PeerError("agent", "closed the socket because the message was too large. Send a smaller one.")
+        if message.type is not aiohttp.WSMsgType.CLOSE:
+            raise PeerError("incomplete_reply", "broke the connection off.")
         return None
 
 

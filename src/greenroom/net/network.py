@@ -18,7 +18,7 @@ class RawSocket(Protocol):
     async def send(self, text: str) -> None: ...
 
     async def receive(self) -> str | None:
-        """None once the other side has closed."""
+        """None once the other side has closed. If it did not say so, this raises an `incomplete_reply`."""
 
 
 class Network(Protocol):

@@ -152,15 +152,22 @@ class Socket:
     def __init__(self, raw: RawSocket, log: _Log) -> None:
         self._raw = raw
         self._log = log
+        #: The connection ended without the closing handshake.
+        self.was_dropped = False
 
-    async def send(self, message: JsonObject) -> None:
-        text = jsontext.dumps(message)
+    async def send(self, message: JsonObject | str) -> None:
+        text = jsontext.as_text(message)
         self._log.frame("sent", text)
         await self._raw.send(text)
 
     async def receive(self) -> str | None:
         """None once the agent has closed the socket."""
-        text = await self._raw.receive()
+        try:
+            text = await self._raw.receive()
+        except TurnError as error:
+            if error.kind != "incomplete_reply":
+                raise
+            text, self.was_dropped = None, True
         self._log.frame("received", text or "")
         return text
 

@@ -1,23 +1,21 @@
 """Any JSON webhook: a request template and reply paths, or a preset."""
 
 import re
-from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
 
 from greenroom.core.agent import Agent
 from greenroom.core.errors import TurnError
-from greenroom.core.json import jsontext
 from greenroom.core.json.loose import as_object, objects
 from greenroom.core.reply import Reply
-from greenroom.core.reply.event_writer import reply_too_large
 from greenroom.core.validation import suggestion
-from greenroom.net.framing import parse_frame
 from greenroom.net.http_errors import error_text
-from greenroom.net.response import Response, read_frame
 from greenroom.protocols.adapter import Abilities, Adapter, Match, Request, on_abandon
 from greenroom.protocols.probing import body_fields, openapi_document, route_of
+from greenroom.protocols.rest.dify import Dify
+from greenroom.protocols.rest.flowise import Flowise
 from greenroom.protocols.rest.generic import HOLDS_HISTORY, Conversational, Invoke, Question, RestOptions, placeholders
-from greenroom.protocols.rest.products import Dify, Flowise, N8n, Rasa
+from greenroom.protocols.rest.n8n import N8n
+from greenroom.protocols.rest.rasa import Rasa
 
 PRESETS: dict[str, type[Conversational]] = {
     "conversational": Conversational,
@@ -72,14 +70,9 @@ class RestAdapter(Adapter):
         if name not in PRESETS:
             raise TurnError("config", f'Unknown preset "{name}". {suggestion(name, PRESETS)}')
         preset = PRESETS[name](self.agent.with_changes(url=self.url), options, request, reply)
-        body = preset.body() if options.request is None else preset.templated_body()
-        body = jsontext.merge(body, self.agent.body) if self.agent.body else body
         try:
-            async with (
-                on_abandon(lambda: preset.cancel(self.transport)),
-                self.transport.open(options.method, preset.url(), json=body, headers=preset.headers()) as response,
-            ):
-                await self._read(response, preset)
+            async with on_abandon(lambda: preset.cancel(self.transport)):
+                await preset.send(self.transport)
         except TurnError as error:
             if (
                 error.status in (404, 410)
@@ -90,40 +83,6 @@ class RestAdapter(Adapter):
                 raise TurnError("session_expired", message, status=error.status) from None
             raise
         preset.finish()
-
-    async def _read(self, response: Response, preset: Conversational) -> None:
-        framing = await response.framing()
-        if framing == "sse" and (response.media_type == "text/event-stream" or type(preset) in (Dify, Flowise)):
-            async for event in response.events():
-                if (data := event.data or "") != "[DONE]" and event.name not in ("ping", "heartbeat"):
-                    value = event.json() if data.lstrip().startswith(("{", '"')) else data
-                    preset.frame({"error": value} if event.name == "error" else value)
-        elif "json" in response.media_type or (framing == "json" and response.media_type == "text/event-stream"):
-            await self._read_json(response.lines(), preset)
-        elif framing == "json":
-            preset.whole(jsontext.clean(read_frame(await response.text())))
-        else:
-            async for piece in response.pieces():
-                preset.reply.text(piece)
-            if not (preset.reply.received("text") or response.status == 204):
-                raise TurnError("invalid_reply", "The agent's reply was empty. Look at its own log.")
-
-    async def _read_json(self, lines: AsyncIterator[str], preset: Conversational) -> None:
-        """One value, or one a line: the media type does not tell which."""
-        held: list[str] = []
-        size, streaming = 0, False
-        async for line in lines:
-            if len(held) == 1 and held[0].startswith("{") and jsontext.is_json(held[0]):
-                preset.frame(parse_frame(held.pop()))
-                streaming = True
-            if streaming:
-                preset.frame(parse_frame(line) if line.startswith("{") else line)
-                continue
-            held.append(line)
-            if (size := size + len(line)) > self.agent.limits.frame_bytes:
-                raise reply_too_large(self.agent.limits)
-        if not streaming:
-            preset.whole(parse_frame("\n".join(held)))
 
 
 def _preset_name(agent: Agent) -> str:

@@ -1,6 +1,7 @@
 """A REST agent's options, the presets that are only a shape, and the base of those for named products."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import ClassVar, Literal
 from urllib.parse import urlsplit
 
@@ -13,13 +14,17 @@ from greenroom.core.json import jsontext
 from greenroom.core.json.loose import as_object, count, objects, string
 from greenroom.core.json.paths import pick
 from greenroom.core.reply import Reply
-from greenroom.core.turn import Usage
+from greenroom.core.reply.event_writer import reply_too_large
+from greenroom.core.turn import Answer, Pending, Usage
 from greenroom.core.validation import suggestion
 from greenroom.core.values import Json, JsonObject, Setting, new_id, short_id
+from greenroom.net.framing import parse_frame
 from greenroom.net.http_errors import cut_short, error_text, reported
+from greenroom.net.response import Response, read_frame
 from greenroom.net.transport import Transport
 from greenroom.protocols.adapter import Abilities, Request
 from greenroom.protocols.common import shapes
+from greenroom.protocols.common.answers import answer_to
 
 HOLDS_HISTORY = Abilities(history="agent", forks=False)
 _PIECE_KEYS = (*shapes.TEXT_KEYS, "delta", "token", "content", "chunk")
@@ -52,6 +57,8 @@ class Conversational:
     #: The route under an address that is only an origin.
     default_path: ClassVar[str] = ""
     tool_calls_path: ClassVar[str | None] = None
+    #: It is known to send server-sent events, whatever media type a proxy gives them.
+    streams_events: ClassVar[bool] = False
     #: A product whose stream has an end mark starts with False.
     ended = True
 
@@ -102,6 +109,53 @@ class Conversational:
             "model": self.agent.model,
         }
         return fill_template(self.options.request, values)
+
+    def answered_pauses(self) -> list[tuple[Pending, Answer]]:
+        request = self.request
+        return [(pending, answer) for pending in request.pending if (answer := answer_to(pending, request.answers))]
+
+    def payload(self) -> Json:
+        body = self.body() if self.options.request is None else self.templated_body()
+        return jsontext.merge(body, self.agent.body) if self.agent.body else body
+
+    async def send(self, transport: Transport) -> None:
+        opening = transport.open(self.options.method, self.url(), json=self.payload(), headers=self.headers())
+        async with opening as response:
+            await self.read(response)
+
+    async def read(self, response: Response) -> None:
+        framing = await response.framing()
+        if framing == "sse" and (response.media_type == "text/event-stream" or self.streams_events):
+            async for event in response.events():
+                if (data := event.data or "") != "[DONE]" and event.name not in ("ping", "heartbeat"):
+                    value = event.json() if data.lstrip().startswith(("{", '"')) else data
+                    self.frame({"error": value} if event.name == "error" else value)
+        elif "json" in response.media_type or (framing == "json" and response.media_type == "text/event-stream"):
+            await self._read_json(response.lines())
+        elif framing == "json":
+            self.whole(jsontext.clean(read_frame(await response.text())))
+        else:
+            async for piece in response.pieces():
+                self.reply.text(piece)
+            if not (self.reply.received("text") or response.status == 204):
+                raise TurnError("invalid_reply", "The agent's reply was empty. Look at its own log.")
+
+    async def _read_json(self, lines: AsyncIterator[str]) -> None:
+        """One value, or one a line: the media type does not tell which."""
+        held: list[str] = []
+        size, streaming = 0, False
+        async for line in lines:
+            if len(held) == 1 and held[0].startswith("{") and jsontext.is_json(held[0]):
+                self.frame(parse_frame(held.pop()))
+                streaming = True
+            if streaming:
+                self.frame(parse_frame(line) if line.startswith("{") else line)
+                continue
+            held.append(line)
+            if (size := size + len(line)) > self.agent.limits.frame_bytes:
+                raise reply_too_large(self.agent.limits)
+        if not streaming:
+            self.whole(parse_frame("\n".join(held)))
 
     def whole(self, value: Json) -> None:
         paths = self.options.reply
