@@ -47,7 +47,9 @@ def test_a_broken_file_names_its_line(project):
         discover(project)
 
 
-def test_langgraph_comes_before_adk_and_any_agent_py_is_not_adk(project):
+def test_langgraph_comes_before_adk_and_any_agent_py_is_not_adk(project, monkeypatch):
+    for name in ("GREENROOM_LANGGRAPH_PORT", "GREENROOM_ADK_PORT"):
+        monkeypatch.delenv(name)
     for name, code in (("helper", "x = 1"), ("weather", "root_agent = 1")):
         (project / name).mkdir()
         (project / name / "agent.py").write_text(code)
@@ -58,6 +60,9 @@ def test_langgraph_comes_before_adk_and_any_agent_py_is_not_adk(project):
     (project / "langgraph.json").write_text('{"graphs": {"chat": "./a.py:graph"}}')
 
     assert addresses(project) == {"chat": ("langgraph", "http://localhost:2024", "chat")}
+    monkeypatch.setenv("GREENROOM_LANGGRAPH_PORT", "80/path")
+    with pytest.raises(InputError, match="GREENROOM_LANGGRAPH_PORT"):
+        discover(project)
 
 
 @pytest.mark.parametrize(("written", "port"), [("9000.0", 9000), ('" 9000"', 9000), ("0", 8787), ('"\u00b2"', 8787)])

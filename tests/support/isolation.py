@@ -1,6 +1,7 @@
-"""Keeps tests away from the developer's own data, keys and proxies."""
+"""Keeps tests away from the developer's own data, keys, proxies and servers."""
 
 import os
+import socket
 
 import pytest
 from hypothesis import settings
@@ -9,12 +10,22 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session")
+def closed_port():
+    """Held without listening, so that it refuses every connection and no other program can take it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, monkeypatch, closed_port):
     for name in list(os.environ):
         if name.startswith(("GREENROOM_", "OTEL_", "OPENAI_", "ANTHROPIC_")) and name != "GREENROOM_AGENT_CACHE":
             monkeypatch.delenv(name)
     monkeypatch.setenv("GREENROOM_HOME", str(tmp_path / "home"))
+    for name in ("GREENROOM_LANGGRAPH_PORT", "GREENROOM_ADK_PORT"):
+        monkeypatch.setenv(name, str(closed_port))
 
 
 @pytest.fixture

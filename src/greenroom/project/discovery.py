@@ -1,5 +1,6 @@
 """Finds the agents of a project from its framework's own files, and in its Python source."""
 
+import os
 import posixpath
 import re
 import tomllib
@@ -14,6 +15,8 @@ from greenroom.project import textfile
 from greenroom.project.source_search import SourceSearch
 
 _WRANGLER_FILES = ("wrangler.jsonc", "wrangler.json", "wrangler.toml")
+#: The variable that moves each framework's server, and the port that it has by default.
+SERVER_PORTS = {"langgraph": ("GREENROOM_LANGGRAPH_PORT", "2024"), "adk": ("GREENROOM_ADK_PORT", "8000")}
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
@@ -87,13 +90,20 @@ def _is_port(text: str) -> bool:
     return bool(re.fullmatch("[0-9]{1,5}", text)) and 0 < int(text) < 2**16
 
 
+def _server_url(protocol: str) -> str:
+    variable, default = SERVER_PORTS[protocol]
+    if not _is_port(port := os.environ.get(variable) or default):
+        raise InputError(f'{variable} is "{port}", which is no port. Set it to a number such as {default}.')
+    return f"http://localhost:{port}"
+
+
 def _langgraph(folder: Path) -> Iterator[tuple[str, Agent]]:
     path = folder / "langgraph.json"
     graphs = _at(_read(path), "graphs") if path.is_file() else {}
     if not isinstance(graphs, dict):
         raise InputError(f'{path.name} has no "graphs" object. Correct it, or paste the agent\'s address.')
     for name in graphs:
-        yield name, Agent(url="http://localhost:2024", protocol="langgraph", app=name)
+        yield name, Agent(url=_server_url("langgraph"), protocol="langgraph", app=name)
 
 
 def _adk(folder: Path) -> Iterator[tuple[str, Agent]]:
@@ -104,7 +114,7 @@ def _adk(folder: Path) -> Iterator[tuple[str, Agent]]:
     ):
         code = place / "agent.py"
         if (place / "root_agent.yaml").is_file() or (code.is_file() and "root_agent" in textfile.read_text(code)):
-            yield place.name, Agent(url="http://localhost:8000", protocol="adk", app=place.name)
+            yield place.name, Agent(url=_server_url("adk"), protocol="adk", app=place.name)
 
 
 def _at(value: Json, *keys: str) -> Json:

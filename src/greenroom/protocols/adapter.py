@@ -150,6 +150,10 @@ class Adapter(ABC):
     async def run(self, request: Request, reply: Reply) -> None:
         """Returns when the reply is whole; raises TurnError otherwise. Stop cancels the task that runs this."""
 
+    async def apps(self) -> list[str]:
+        """The apps or graphs that the server was started with."""
+        return []
+
     async def conversations(self) -> list[HeldConversation]:
         """For adapters that have `lists_conversations`."""
         return []

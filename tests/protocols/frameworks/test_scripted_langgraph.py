@@ -1,5 +1,7 @@
 import pytest
 
+from greenroom.core.agent import Agent, Target
+from greenroom.protocols.detection import detect
 from tests.support.fake_agent import whole
 from tests.support.frameworks import calls_of
 from tests.support.scripted_frameworks import named, stream
@@ -96,3 +98,21 @@ async def test_a_breakpoint_goes_on_without_input_and_the_user_and_the_body_are_
     first, resumed = (post.json for post in conversation.agent.posts if post.path.endswith("/stream"))
     assert (first["input"]["extra"], resumed["input"]) == (1, None)
     assert resumed["config"] == {"configurable": {"user_id": "ada", "tier": 2}}
+
+
+async def test_assistants_are_listed_and_found_beyond_the_first_page(fake_agent, chat, network):
+    made = [{"assistant_id": f"a{n}", "graph_id": "g", "name": f"Shop {n or 1}"} for n in range(1200)]
+    own = {"assistant_id": "own", "graph_id": "g", "name": "Compiled", "metadata": {"created_by": "system"}}
+
+    def answer(request):
+        if request.path == "/assistants/search":
+            return whole([*made, own][request.json["offset"] :][: request.json["limit"]])
+        return whole({"thread_id": "t1"}) if request.path == "/threads" else stream(STARTED, chunk("Hi"))
+
+    agent = fake_agent(answer, get={"/info": whole({"flags": {"assistants": True}})})
+
+    apps = (await detect(Target("a", Agent(url=agent.url, protocol="langgraph")), network)).match.apps
+    turns = [await chat(agent.url, protocol="langgraph", app=app).say("hi") for app in (None, "Shop 1199", *apps[-2:])]
+
+    assert (len(apps), apps[0]) == (1201, "g")
+    assert [turn.session["app"] for turn in turns] == ["own", "a1199", "a1", "a0"]

@@ -37,7 +37,7 @@ class AdkAdapter(FrameworkAdapter):
     )
 
     async def probe(self) -> Match | None:
-        apps = await self._apps()
+        apps = await self.apps()
         return Match(evidence="GET /list-apps", name=apps[0] if len(apps) == 1 else None, apps=apps) if apps else None
 
     async def run(self, request: Request, reply: Reply) -> None:
@@ -82,7 +82,7 @@ class AdkAdapter(FrameworkAdapter):
     async def _call(self, method: str, url: str, body: Json = None) -> Json:
         return await self.transport.json(method, url, body, max_bytes=held.history_bytes(self.agent.limits))
 
-    async def _apps(self) -> list[str]:
+    async def apps(self) -> list[str]:
         return loose.strings(await self.transport.json("GET", self._route("list-apps")))
 
     def _route(self, path: str) -> str:
@@ -96,7 +96,7 @@ class AdkAdapter(FrameworkAdapter):
         address = urlsplit(self.url)
         route = _OWN_ROUTE.search(address.path)
         named = self.agent.app or parse_qs(address.query).get("app", [""])[0] or unquote((route and route["app"]) or "")
-        return {"app": named or held.only_app(await self._apps(), "app"), "user": self.agent.user or _DEFAULT_USER}
+        return {"app": named or held.only_app(await self.apps(), "app"), "user": self.agent.user or _DEFAULT_USER}
 
     async def _read(self, handle: JsonObject) -> JsonObject:
         with held.expiry(handle["id"]):

@@ -21,7 +21,7 @@ from greenroom.net.response import agent_failure, json_frames
 from greenroom.protocols.adapter import HeldConversation, Match, Request, on_abandon
 from greenroom.protocols.common import held
 from greenroom.protocols.common.options import IMAGES_AND_PDFS, FileOptions, FrameworkAdapter, framework_abilities
-from greenroom.protocols.langgraph import content, interrupts
+from greenroom.protocols.langgraph import assistants, content, interrupts
 from greenroom.protocols.langgraph.decoder import GraphDecoder, checkpoint_of, described, play_back
 from greenroom.protocols.probing import body_fields
 
@@ -44,15 +44,18 @@ class LangGraphAdapter(FrameworkAdapter):
     )
 
     async def probe(self) -> Match | None:
-        info = loose.as_object(await self.transport.json("GET", self._route("info")))
-        if "assistants" not in loose.object_at(info, "flags") and "langgraph_py_version" not in info:
+        if not await self._is_langgraph():
             return None
-        graphs: list[str] = []
-        # The route that lists assistants takes only POST, but its description names every graph.
+        graphs, made = await self._described_graphs(), []
         with suppress(TurnError):
-            fields = body_fields(await self._call("GET", "openapi.json"), "/assistants/search")
-            graphs = loose.strings(loose.object_at(fields, "graph_id").get("enum"))
-        return Match(evidence="GET /info", name=graphs[0] if len(graphs) == 1 else None, apps=graphs)
+            made = list(assistants.by_name(await self._assistants()))
+        apps = list(dict.fromkeys([*graphs, *made]))
+        return Match(evidence="GET /info", name=graphs[0] if len(graphs) == 1 else None, apps=apps)
+
+    async def apps(self) -> list[str]:
+        if not await self._is_langgraph():
+            return []
+        return await self._described_graphs() or [loose.string(a.get("graph_id")) for a in await self._assistants()]
 
     async def run(self, request: Request, reply: Reply) -> None:
         options = self.options(LangGraphOptions)
@@ -117,25 +120,29 @@ class LangGraphAdapter(FrameworkAdapter):
         most = held.history_bytes(self.agent.limits)
         return await self.transport.json(method, self._route(*segments), body, max_bytes=most)
 
+    async def _is_langgraph(self) -> bool:
+        info = loose.as_object(await self.transport.json("GET", self._route("info")))
+        return "assistants" in loose.object_at(info, "flags") or "langgraph_py_version" in info
+
+    async def _described_graphs(self) -> list[str]:
+        """The Python server names its graphs to anyone, also where listing assistants needs credentials."""
+        with suppress(TurnError):
+            fields = body_fields(await self._call("GET", "openapi.json"), "/assistants/search")
+            return loose.strings(loose.object_at(fields, "graph_id").get("enum"))
+        return []
+
+    async def _assistants(self) -> list[JsonObject]:
+        return await assistants.every_page(lambda page: self._call("POST", "assistants", "search", body=page))
+
     async def _assistant(self) -> JsonObject:
         try:
-            listed = loose.objects(await self._call("POST", "assistants", "search", body={"limit": 100}))
+            listed = await self._assistants()
         except TurnError as error:
             # A deployment may let its users run a graph that they cannot list.
             if not (self.agent.app and error.status):
                 raise
             listed = []
-        # Assistants by name. Each graph has one that is called after it.
-        graphs: dict[str, JsonObject] = {}
-        for assistant in reversed(listed):
-            name = loose.string(assistant.get("name") or assistant.get("graph_id"))
-            graphs[loose.string(assistant.get("assistant_id")) if name in graphs else name] = assistant
-        # Assistants made from a graph count only when one is asked for.
-        own = [name for name, assistant in graphs.items() if name == assistant.get("graph_id")]
-        name = self.agent.app or held.only_app(own or list(graphs), "graph")
-        by_id = (each for each in graphs.values() if each.get("assistant_id") == name)
-        found = graphs.get(name) or next(by_id, {})
-        return {"graph_id": name, **found, "assistant_id": loose.identifier(found.get("assistant_id")) or name}
+        return assistants.chosen(listed, self.agent.app)
 
     async def _new_thread(self, options: LangGraphOptions) -> JsonObject:
         assistant_id, schemas = (await self._assistant())["assistant_id"], None

@@ -50,8 +50,8 @@ def resolve(
     if stored_as and "authorization" not in map(str.lower, headers) and (token := stored_secret(stored_as)):
         headers["Authorization"] = f"Bearer {token}"
         secrets[token] = credentials.label(stored_as)
-    if entry.source == "discovered" and agent.url and (as_object := direct.as_object(workspace, agent)):
-        agent = as_object if entry.stays_direct or direct.lacks_server(addresses.normalise(agent.url)) else agent
+    if entry.source == "discovered":
+        agent = direct.server_or_object(workspace, entry, agent)
     context = {"context": workspace.agent_context} if agent.python and workspace.agent_context else {}
     agent = agent.with_changes(
         options=agent.options | context,
