@@ -1,10 +1,12 @@
 import json
 import re
 
+import httpx
 from playwright.sync_api import expect
 
 from tests.support.browser import send
 from tests.support.fake_agent import Play, calls, delta, says, sse, whole
+from tests.support.tracing import completion
 from tests.support.usability import PHONE, assert_usable
 
 MODELS = {"/v1/models": whole({"object": "list", "data": [{"id": "small"}, {"id": "large"}]})}
@@ -41,6 +43,9 @@ def test_a_prompt_is_tuned_rerun_compared_and_saved_back(project, fake_agent, st
     page.get_by_role("tab", name="Parameters").click()
     page.get_by_label("Temperature").fill("0.3")
     expect(page.get_by_label("All parameters")).to_have_value('{\n  "temperature": 0.3\n}')
+    page.get_by_label("All parameters").fill('{"temperature": 0.3, "max_output_tokens": 50}')
+    expect(page.get_by_label("Max tokens")).to_have_value("50")
+    page.get_by_role("combobox", name="Reasoning").select_option("low")
     page.get_by_label("All parameters").fill('{"seed": ')
     expect(page.get_by_text("Invalid JSON format")).to_be_visible()
     assert_usable(page)
@@ -54,6 +59,7 @@ def test_a_prompt_is_tuned_rerun_compared_and_saved_back(project, fake_agent, st
     expect(replies(page)).to_contain_text("large heard: Be kind.")
     sent = gateway.posts[1].json
     assert (sent["temperature"], sent["tools"][0]["function"]["name"], len(sent["messages"])) == (0.3, "get_weather", 2)
+    assert (sent["max_tokens"], sent["reasoning_effort"]) == (50, "low")
     page.reload()
     expect(page.get_by_label("System prompt")).to_have_value("Be kind.")
     assert_usable(page)
@@ -115,8 +121,29 @@ def test_a_model_step_opens_in_model_mode_with_its_exact_messages(fake_agent, se
     ]
 
 
+def test_a_tapped_call_runs_again_at_the_server_that_it_went_to(fake_agent, server, open_page):
+    def runtime(_):
+        asked = {"model": "small", "messages": [{"role": "user", "content": "Capital?"}]}
+        httpx.post(f"{tap}/chat/completions", json=asked, trust_env=False)
+        return whole({"output": "Paris."})
+
+    model = fake_agent(completion(), says("Still Paris."), get=MODELS)
+    agent = server.add_agent(url=fake_agent(runtime).url, protocol="rest", tap={"openai": f"{model.url}/v1"})
+    tap, conversation = server.get(f"/agents/{agent}")["tap_url"], server.conversation(agent)
+    server.say(conversation, "Capital?")
+    page = open_page(server, f"/?chat={conversation}")
+
+    page.get_by_role("treeitem", name=re.compile("^small")).click()
+    page.get_by_role("button", name="Open in Model mode").click()
+    page.get_by_role("button", name="Run", exact=True).click()
+
+    expect(replies(page)).to_contain_text("Still Paris.")
+    expect(page.get_by_role("combobox", name="Provider")).to_have_value(f"{model.url}/v1")
+    assert [post.path for post in model.posts] == ["/v1/chat/completions"] * 2
+
+
 def test_a_provider_is_set_up_in_the_page_and_its_key_never_comes_back(fake_agent, server, open_page):
-    model = fake_agent(echo, get=MODELS)
+    model = fake_agent(whole({"detail": "Not Found"}, 404), echo, get=MODELS)
     server.add_agent("draft", system_prompt="Be brief.")
     page = open_page(server, "/?agent=draft", **PHONE)
     expect(page.get_by_role("heading", name="draft has no runtime")).to_be_visible()

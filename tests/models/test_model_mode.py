@@ -118,7 +118,7 @@ def test_a_variables_key_is_offered_unseen_and_goes_only_to_its_own_address(fake
     assert "sk-from" not in json.dumps([listed, ask(server, provider="openai")])
     assert own.posts[0].headers["authorization"] == "Bearer sk-from-the-environment"
     ask(server, provider="azure")
-    assert (third.posts[0].path, third.posts[0].headers["api-key"]) == ("/openai/v1/chat/completions", "azure-key-1234")
+    assert (third.posts[0].path, third.posts[0].headers["api-key"]) == ("/openai/v1/responses", "azure-key-1234")
 
     moved = server.call("PUT", "/providers/openai", {"url": other.url})
     assert moved["problem"] == "OpenAI needs a key. Enter one in Model mode, or set OPENAI_API_KEY."
@@ -144,6 +144,8 @@ def test_a_team_server_offers_no_key_from_its_environment_and_keeps_teams_apart(
 
     assert (providers(ada)["openai"]["key_source"], providers(bob)["openai"]["key_source"]) == ("saved", None)
     assert ask(ada, provider="openai")["error"]["kind"] == "address_refused"
+    viewer = signed_in(server, office.token("eve", role="viewer"))
+    assert viewer.get(f"/agents/support/models?provider={model.url}")["items"] == []
     assert model.requests == []
 
 

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 from urllib.parse import unquote
 
 from greenroom.core.errors import TurnError
@@ -16,6 +16,8 @@ from greenroom.core.turn import Answer
 from greenroom.core.turn.transcript import Message
 from greenroom.core.values import Json, JsonObject
 from greenroom.models.call import Block
+from greenroom.models.natives import AS_SENT, stamped
+from greenroom.models.parameters import Form
 from greenroom.net.framing import EventStream, Framing, ServerEvent
 from greenroom.net.http_errors import cut_short, reported
 
@@ -68,11 +70,33 @@ class Decoder(ABC):
         """What a step keeps of the body that `whole` was given."""
         return body
 
+    def keep_native(self, stamp: JsonObject) -> None:  # noqa: B027
+        """Once the reply is whole: keeps with its parts what the model wants back in later requests."""
+
+    def _keep_as_sent(
+        self,
+        sent: list[JsonObject],
+        parts: Sequence[tuple[Literal["text", "call"], str]],
+        stamp: JsonObject,
+        *,
+        bound: bool = False,
+    ) -> None:
+        """`parts` are the keys of the texts and the ids of the calls that `sent` stands for, in their order."""
+        for kind, key in dict.fromkeys(parts):
+            native = stamped({AS_SENT: sent}, stamp, bound=bound)
+            if kind == "call":
+                self._reply.tool_call(key, native=native)
+                sent = []
+            elif self._reply.received("text", key).strip():
+                self._reply.annotate("text", native, key)
+                sent = []
+
 
 @dataclass(frozen=True)
 class RequestContent:
     """What Greenroom itself asks a model."""
 
+    model: str
     system_prompt: str | None
     #: Already in the API's own form. They go unchanged before `messages`.
     earlier: Sequence[JsonObject]
@@ -124,9 +148,17 @@ class ModelApi(ABC):
 class AskedApi(ModelApi):
     """An API that Greenroom itself can talk to."""
 
+    form: ClassVar[Form]
+    #: The ids of tool calls that its provider takes.
+    call_id: ClassVar[re.Pattern[str]]
+
     @abstractmethod
     def write_request(self, content: RequestContent) -> JsonObject:
         """The body, without the model's name and the parameters."""
+
+    @abstractmethod
+    def without_reasoning(self, messages: Sequence[JsonObject]) -> list[JsonObject]:
+        """Messages in the API's own form, without what is valid only for the model that wrote them."""
 
 
 def wrong_shape(api: str, body: Json) -> TurnError:

@@ -16,6 +16,8 @@ _BLOCK_FORMS = {
     **{kind: {"openai"} for kind in ("image_url", "file", "input_audio", "refusal")},
     **{kind: {"responses"} for kind in ("input_text", "output_text", "input_image", "input_file")},
 }
+#: OpenAI keeps every response unless told not to. Azure then gives the reasoning only when asked for it.
+STATELESS: JsonObject = {"store": False, "include": ["reasoning.encrypted_content"]}
 _NOT_PARAMETERS = {"model", "stream", "stream_options"}
 #: Of a request that was rebuilt from a trace, only these are sure to mean the same to a provider.
 _COMMON_PARAMETERS = {"temperature", "top_p", "max_tokens", "seed", "stop", "frequency_penalty", "presence_penalty"}
@@ -39,6 +41,8 @@ def read_prompt(request: Json) -> Prompt:
         raise InputError("This step did not record its messages. To get them, send its model calls through the tap.")
     if not system and messages[0].keys() == {"role", "content"} and messages[0]["role"] == "system":
         system, messages = messages[0]["content"], messages[1:]
+    # Model mode adds these itself, and only for the API that has them.
+    parameters = {name: value for name, value in parameters.items() if (name, value) not in STATELESS.items()}
     is_wire = is_native and "model" in parameters
     return Prompt(
         model=string(parameters.get("model")) or None,

@@ -107,9 +107,11 @@ class Response:
                 self._on_frame(line)
                 yield line
 
-    async def events(self) -> AsyncIterator[ServerEvent]:
-        """The server-sent events that have data."""
+    async def events(self, *, pings_count: bool = False) -> AsyncIterator[ServerEvent]:
+        """The server-sent events that have data. With `pings_count`, any event or comment is a sign of life."""
         async for event in self._split(EventStream()):
+            if pings_count:
+                self._on_progress()
             self._on_frame(event.raw)
             if event.data and event.data.strip():
                 yield event

@@ -21,6 +21,7 @@ from greenroom.protocols import detection, registry
 from greenroom.protocols.adapter import Abilities
 from greenroom.protocols.detection import Detection
 from greenroom.workspace.agents.conversation_target import model_mode_target, tools_target
+from greenroom.workspace.provider_presets import OWN_ADDRESS, PRESETS
 
 _LISTING_S = 20
 _STOPPED = "The agent is stopped. The next message starts it again."
@@ -96,6 +97,8 @@ class Agents(OperationGroup):
     async def models(self, scope: Scope, agent_id: str, provider: str | None = None) -> list[str]:
         from greenroom.engine.model_mode import model_names
 
+        if scope.role == "viewer" and provider not in (None, OWN_ADDRESS, *PRESETS):
+            return []  # A viewer may not make the server call an address of their choice.
         directory = self.directory
         target = await self.database.read(
             lambda c: model_mode_target(c, scope, directory, directory.find(c, scope, agent_id), {"provider": provider})

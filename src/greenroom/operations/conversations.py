@@ -10,6 +10,7 @@ from greenroom.core.scope import Scope
 from greenroom.core.tools import ToolDefinition
 from greenroom.core.turn import Turn
 from greenroom.core.values import JsonObject, Setting, new_conversation_id
+from greenroom.models.parameters import Form
 from greenroom.operations.group import OperationGroup
 from greenroom.operations.live.running import RunningTurns
 from greenroom.store.chat import conversations, held_sessions, turns
@@ -24,6 +25,7 @@ class Overrides(Setting):
     user: str | None = None
     state: JsonObject | None = None
     provider: str | None = None
+    provider_protocol: Form | None = Field(default=None, description="Left out: the provider's usual API.")
     model: str | None = None
     messages: list[JsonObject] | None = None
     system_prompt: str | None = None

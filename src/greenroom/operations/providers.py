@@ -1,6 +1,8 @@
 """The model providers of Model mode, with the addresses and keys that were entered for them."""
 
+import re
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from pydantic import Field
 from sqlalchemy import Connection
@@ -11,10 +13,13 @@ from greenroom.core.json import jsontext
 from greenroom.core.scope import Scope
 from greenroom.core.secrets.redaction import MASK, Redactor
 from greenroom.core.values import Setting, Value
+from greenroom.models.api import AskedApi
+from greenroom.models.apis import api_of
+from greenroom.models.parameters import Form
 from greenroom.operations.group import OperationGroup
 from greenroom.store.accounts import secrets
 from greenroom.workspace.agents.conversation_target import stored_provider
-from greenroom.workspace.provider_presets import GATEWAY, PRESETS
+from greenroom.workspace.provider_presets import GATEWAY, PRESETS, preset_of
 from greenroom.workspace.providers import KeySource, saved_name
 
 
@@ -37,9 +42,31 @@ class ProviderSettings(Setting):
     api_key: str | None = Field(default=None, description="Left out: the saved key stays, unless the origin changes.")
 
 
+class Destination(Value):
+    provider: str | None = Field(default=None, description="Null where Model mode cannot reach that server.")
+    provider_protocol: Form | None = None
+
+
 class Providers(OperationGroup):
-    async def listed(self, scope: Scope) -> list[ProviderRecord]:
-        return await self.database.read(lambda c: [self._record(c, scope, name) for name in PRESETS])
+    async def listed(self, scope: Scope, address: str | None = None) -> list[ProviderRecord]:
+        names = dict.fromkeys([*PRESETS, *([address] if address and preset_of(address) else [])])
+        return await self.database.read(lambda c: [self._record(c, scope, name) for name in names])
+
+    async def destination(self, scope: Scope, url: str) -> Destination:
+        """Where Model mode must go to reach the server that a model call went to."""
+        url = addresses.display(addresses.normalise(url))
+        api = api_of("POST", urlsplit(url).path)
+        form = api.form if isinstance(api, AskedApi) and url.endswith(f"/{api.route}") else None
+        base = _base(url)
+        known = [each for each in await self.listed(scope) if each.url and not MASK.search(addresses.display(each.url))]
+        near = [each for each in known if addresses.origin(each.url or "") == addresses.origin(url)]
+        # Gemini and Ollama have an API of their own beside the one that Greenroom speaks.
+        exact = [each for each in near if form is None or _prefix(each.url or "") == _prefix(base)]
+        if found := min(exact, key=lambda each: each.problem is not None, default=None):
+            return Destination(provider=found.id, provider_protocol=form)
+        if api and api.route == "api/chat":
+            return Destination(provider=addresses.with_path(url, "/v1"))
+        return Destination(provider=base, provider_protocol=form) if form and not MASK.search(base) else Destination()
 
     async def save(self, scope: Scope, provider_id: str, new: ProviderSettings) -> ProviderRecord:
         self._check_changeable(provider_id)
@@ -76,7 +103,8 @@ class Providers(OperationGroup):
         await self.database.write(secrets.remove, scope.team_id, saved_name(provider_id))
 
     def _record(self, connection: Connection, scope: Scope, provider_id: str) -> ProviderRecord:
-        preset = PRESETS[provider_id]
+        preset = preset_of(provider_id)
+        assert preset
         try:
             provider = stored_provider(connection, scope, self.directory, provider_id)
         except InputError as error:
@@ -101,7 +129,17 @@ class Providers(OperationGroup):
         return provider_id == GATEWAY and self.workspace.config.current().gateway is not None
 
     def _check_changeable(self, provider_id: str) -> None:
-        if provider_id not in PRESETS:
+        if preset_of(provider_id) is None:
             raise NotFoundError(f"Provider not found. Choose from: {', '.join(PRESETS)}.")
         if self._in_config(provider_id):
             raise InputError("The gateway is set in greenroom.yaml. Change it there.")
+
+
+def _base(url: str) -> str:
+    """Azure's older routes name a deployment, or no version. Its /openai/v1 serves the same models."""
+    base = re.sub(r"/(chat/completions|responses|messages)$", "", url)
+    return re.sub(r"(?<=[^/])/openai/deployments/[^/]+$|(?<=\.azure\.com)/openai$", "/openai/v1", base)
+
+
+def _prefix(base: str) -> str:
+    return urlsplit(base).path.rstrip("/").removesuffix("/v1")

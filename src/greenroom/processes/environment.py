@@ -1,6 +1,7 @@
 """The variables that load Greenroom's code into a user's process, and tell it where to report."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,9 +70,17 @@ def command_environment(link: Link, upstreams: Tap | None) -> dict[str, str]:
         **_UNLESS_SET,
         **inside_environment(link, {}),
         **dict.fromkeys(tapped, link.url),
+        **_openai_upstream(upstreams),
         "OTEL_EXPORTER_OTLP_ENDPOINT": link.url,
         "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{link.url}/v1/traces",
         **dict.fromkeys(("OTEL_EXPORTER_OTLP_PROTOCOL", "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), "http/protobuf"),
         # A proxy cannot reach this machine's loopback. A lone * is a wildcard only while it stands alone.
         **dict.fromkeys(("NO_PROXY", "no_proxy"), "*" if direct.startswith("*,1") else direct),
     }
+
+
+def _openai_upstream(upstreams: Tap | None) -> dict[str, str]:
+    """Some libraries behave differently unless they see OpenAI's own address, so the code inside gives it back."""
+    url = (upstreams and upstreams.openai) or ""
+    found = re.fullmatch(r"(?:https://)?((?:[\w-]+\.)*api\.openai\.com)/v1/?", url.strip())
+    return {"GREENROOM_OPENAI_UPSTREAM": f"https://{found[1]}/v1"} if found else {}

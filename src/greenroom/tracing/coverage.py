@@ -34,12 +34,14 @@ def totals_and_gaps(
     used = [call.usage for call in calls if call.usage]
     if used and _token_sum(calls) >= _tokens(turn.usage):
         is_more = _token_sum(calls) > _tokens(turn.usage)
-        totals["usage"] = sum(used[1:], used[0]) if is_more or not turn.usage else turn.usage
+        # A framework reports two or three counts. Only the provider's own reply has the rest of what is billed.
+        is_finer = turn.cost_source == "price_table" and any(u.details or u.tier or u.cache_write_tokens for u in used)
+        totals["usage"] = sum(used[1:], used[0]) if is_more or is_finer or not turn.usage else turn.usage
         if len(used) < len(calls) or any(usage.input_tokens is None for usage in used):
             opened.append(_NO_USAGE)
         elif is_more:
             closed.add("usage")
-        if is_more or turn.cost_usd is None:
+        if is_more or is_finer or turn.cost_usd is None:
             totals |= _total_cost([call.cost_usd for call in calls])
     if embedded := [call for call in embedded if call.usage or not call.error]:
         totals |= _with_embeddings(turn.model_copy(update=totals), embedded)

@@ -69,8 +69,8 @@ class LinkedAgents:
     async def _open_link(self, target: Target | None) -> Link:
         from greenroom.tracing.inside import InsideLink
         from greenroom.tracing.listener import listening
-        from greenroom.tracing.tap.upstream import KEY_PREFIX
         from greenroom.tracing.tap_context import TapContext
+        from greenroom.tracing.upstream import KEY_PREFIX
 
         agent, agent_id = (target.agent, target.id) if target else (Agent(), None)
         key, ledger = KEY_PREFIX + secrets.token_urlsafe(24), self.ledger(target)

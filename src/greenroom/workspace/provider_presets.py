@@ -1,7 +1,12 @@
 """The model providers that Greenroom knows by name."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
+from greenroom.core import addresses
+from greenroom.core.errors import InputError
 from greenroom.core.validation import suggestion
 
 GATEWAY = "gateway"
@@ -25,7 +30,9 @@ class Preset:
 
 PRESETS = {
     GATEWAY: Preset("LiteLLM gateway", None, ("LITELLM_PROXY_API_KEY",), "LITELLM_PROXY_API_BASE", needs_key=False),
-    "openai": Preset("OpenAI", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL"),
+    "openai": Preset(
+        "OpenAI", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", protocol="responses"
+    ),
     "anthropic": Preset(
         "Anthropic",
         "https://api.anthropic.com",
@@ -43,6 +50,7 @@ PRESETS = {
         None,
         ("AZURE_OPENAI_API_KEY",),
         "AZURE_OPENAI_ENDPOINT",
+        protocol="responses",
         key_header="api-key",
         base_path="/openai/v1",
     ),
@@ -51,7 +59,18 @@ PRESETS = {
 }
 
 
+def preset_of(name: str) -> Preset | None:
+    """Any other server is a provider under its address. That is shown in clear, so it has no login and no query."""
+    if re.fullmatch(r"https?://[^\s@?#$]+", name):
+        with suppress(InputError):
+            return Preset(urlsplit(addresses.normalise(name)).netloc, name, needs_key=False)
+    return PRESETS.get(name)
+
+
 def unknown_provider(name: str | None) -> str | None:
     """What to tell the user, or None if the name is known."""
-    known = [*PRESETS, OWN_ADDRESS]
-    return None if name is None or name in known else f'Unknown provider "{name}". {suggestion(name, known)}'
+    if name is None or name == OWN_ADDRESS or preset_of(name):
+        return None
+    if "://" in name:
+        return "Write a provider's address like http://localhost:8000/v1, with no login, query or variable."
+    return f'Unknown provider "{name}". {suggestion(name, [*PRESETS, OWN_ADDRESS])}'

@@ -11,7 +11,7 @@ from greenroom.core.json import jsontext
 from greenroom.core.scope import Scope
 from greenroom.project.config import Gateway
 from greenroom.project.variables import Variables
-from greenroom.workspace.provider_presets import GATEWAY, PRESETS, Preset, unknown_provider
+from greenroom.workspace.provider_presets import GATEWAY, PRESETS, Preset, preset_of, unknown_provider
 from greenroom.workspace.workspace import Workspace
 
 SecretLookup: TypeAlias = Callable[[str], str | None]
@@ -57,12 +57,11 @@ def saved_name(provider_id: str) -> str:
 
 def find_provider(provider_id: str, workspace: Workspace, scope: Scope, stored_secret: SecretLookup) -> Provider:
     """The config file wins over what was entered in the UI, and that over the environment."""
-    if provider_id not in PRESETS:
+    if (preset := preset_of(provider_id)) is None:
         raise InputError(unknown_provider(provider_id) or "The agent's own address has no provider settings.")
     if provider_id == GATEWAY and (gateway := workspace.config.current().gateway):
         # On a team server the file is the operator's: a team's secrets must not steer where its key goes.
         return _configured(gateway, Variables(workspace.folder, stored_secret if scope.is_local else lambda _: None))
-    preset = PRESETS[provider_id]
     look_up = Variables(workspace.folder, stored_secret).get if scope.is_local else stored_secret
 
     def variable(name: str | None) -> str | None:

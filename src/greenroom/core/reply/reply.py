@@ -52,6 +52,7 @@ class Reply:
         #: The agent has listed its tool calls, even if there were none.
         self.listed_tools = False
         self.gaps: list[Gap] = []
+        self._notices: list[str] = []
         self.pending: list[Pending] = []
         self.model_name: str | None = None
         self.session_handle: JsonObject | None = None
@@ -214,6 +215,12 @@ class Reply:
     def pause(self, pending: Pending) -> None:
         self._overhead.keep(pending.model_dump())
         self.pending.append(pending)
+
+    def notice(self, text: str) -> None:
+        """Stands above the reply in the chat, once."""
+        if text not in self._notices:
+            self._notices = [*self._notices, text]
+            self._updates.set(None, {"notices": self._notices})
 
     def truncated(self) -> None:
         self._updates.set(None, {"truncated": True})

@@ -1,5 +1,6 @@
 """One user message and all that the agent did about it."""
 
+from collections import Counter
 from operator import not_
 from typing import Literal, TypeAlias
 
@@ -20,11 +21,19 @@ class Usage(Value):
     output_tokens: int | None = Field(default=None, description="Reasoning tokens included.")
     cache_read_tokens: int | None = Field(default=None, exclude_if=is_empty)
     cache_write_tokens: int | None = Field(default=None, exclude_if=is_empty)
+    details: dict[str, int] | None = Field(
+        default=None,
+        exclude_if=is_empty,
+        description="What has a price of its own, such as output_audio_tokens, cache_write_1h_tokens or web_searches.",
+    )
+    tier: str | None = Field(default=None, exclude_if=is_empty, description="Unless standard: flex, priority, fast.")
 
     def __add__(self, other: "Usage") -> "Usage":
-        pairs = {name: (getattr(self, name), getattr(other, name)) for name in Usage.model_fields}
+        pairs = {name: (getattr(self, name), getattr(other, name)) for name in Usage.model_fields if "tokens" in name}
         return Usage(
-            **{name: None if a is None and b is None else (a or 0) + (b or 0) for name, (a, b) in pairs.items()}
+            **{name: None if a is None and b is None else (a or 0) + (b or 0) for name, (a, b) in pairs.items()},
+            details=dict(Counter(self.details) + Counter(other.details)) or None,
+            tier=self.tier if self.tier == other.tier else None,
         )
 
 
@@ -172,7 +181,7 @@ class Turn(Value):
     state: Json = Field(default=None, description="The agent's state after this turn, where it reports one.")
     rerun_of: RerunOf | None = None
     process_id: str | None = Field(default=None, description="Of an agent that Greenroom started. A reload changes it.")
-    notices: list[str] = Field(default_factory=list, description="What the user should know about the agent's process.")
+    notices: list[str] = Field(default_factory=list, description="What the user should know about how it was run.")
     last_event_id: int = Field(default=0, description="The last event that this object includes.")
 
     def brief(self) -> "Turn":

@@ -108,9 +108,9 @@ def transcript(
 
 def user_message(turn: Turn, documents: Mapping[str, Document]) -> UserMessage:
     present = [(documents[file.id], file.sent_as) for file in turn.input.files if file.id in documents]
-    quoted = [_quoted(document) for document, sent_as in present if sent_as != "native"]
+    as_text = [quoted(document) for document, sent_as in present if sent_as != "native"]
     native = tuple(document for document, sent_as in present if sent_as == "native")
-    text = "\n\n".join(piece for piece in (turn.input.text, *quoted) if piece)
+    text = "\n\n".join(piece for piece in (turn.input.text, *as_text) if piece)
     return UserMessage(turn.id, text or ("" if native else "(The file was removed.)"), native, bool(turn.input.is_json))
 
 
@@ -122,7 +122,7 @@ def latest(messages: Sequence[Message], count: int | None) -> list[Message]:
     return list(messages[next((start for start in starts if len(messages) - start <= count), starts[-1]) :])
 
 
-def _quoted(document: Document) -> str:
+def quoted(document: Document) -> str:
     name = document.name.replace('"', "'")
     return f'<document name="{name}">\n{document.text or ""}\n</document>'
 

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from greenroom.core.json import jsontext
 from greenroom.core.json.loose import as_object, count, objects, string
 from greenroom.core.reply import Reply
 from greenroom.core.turn import Usage
-from greenroom.core.turn.parts import ReasoningPart, TextPart, ToolCallPart
+from greenroom.core.turn.parts import TextPart, ToolCallPart
 from greenroom.core.turn.transcript import AgentMessage, Message, UserMessage
 from greenroom.core.values import Json, JsonObject, short_id
+from greenroom.models import families
 from greenroom.models.api import AskedApi, Decoder, RequestContent, wrong_shape
 from greenroom.models.call import Block, CallBlock, OtherBlock, ResultBlock
 from greenroom.models.editing import ChatApi, WrittenReply, event_stream, parsed_arguments, with_field
+from greenroom.models.natives import AS_SENT
+from greenroom.models.usage import anthropic_usage
 from greenroom.net.http_errors import error_text, reported
 
 
@@ -53,6 +57,7 @@ class MessagesDecoder(Decoder):
         self._message: JsonObject = {}
         self._blocks: list[_OpenBlock] = []
         self._by_index: dict[int | None, _OpenBlock] = {}
+        self._before_pause: list[_OpenBlock] = []
 
     def feed(self, frame: Json) -> None:
         frame = as_object(frame)
@@ -71,6 +76,8 @@ class MessagesDecoder(Decoder):
             self._update({**as_object(frame.get("delta")), "usage": frame.get("usage")})
         elif kind == "message_stop":
             self.finished = self.closed = True
+        elif kind == "ping":
+            self._reply.alive()  # Claude may think for minutes, and send nothing else.
 
     def whole(self, body: Json) -> None:
         message = as_object(body)
@@ -82,6 +89,31 @@ class MessagesDecoder(Decoder):
 
     def response(self) -> JsonObject:
         return {**self._message, "content": [block.as_sent() for block in self._blocks]}
+
+    @property
+    def stop_reason(self) -> str:
+        return string(self._message.get("stop_reason"))
+
+    def continues(self, paused: "MessagesDecoder") -> None:
+        self._before_pause = [*paused._before_pause, *paused._blocks]
+
+    def to_send_back(self) -> list[JsonObject]:
+        """A request may not hold what a reply may: an empty text, unsigned thinking, or arguments that were cut off."""
+        blocks = (block.as_sent() for block in (*self._before_pause, *self._blocks))
+        return [
+            {**block, "input": as_object(block["input"])} if "input" in block else block
+            for block in blocks
+            if block.get("text") != "" and block.get("signature") != ""
+        ]
+
+    def keep_native(self, stamp: JsonObject) -> None:
+        """Thinking goes back with all that stood around it, unchanged, or not at all."""
+        blocks, sent = [*self._before_pause, *self._blocks], self.to_send_back()
+        if any(block.get("type") not in ("text", "tool_use") for block in sent):
+            parts: list[tuple[Literal["text", "call"], str]] = [
+                ("call" if block.is_call else "text", block.key) for block in blocks
+            ]
+            self._keep_as_sent(sent, parts, stamp, bound=True)
 
     def _whole_message(self, message: JsonObject) -> None:
         for block in objects(message.get("content")):
@@ -95,16 +127,7 @@ class MessagesDecoder(Decoder):
         self._message |= {**fields, "usage": usage}
         self._reply.model(string(fields.get("model")))
         if newer:
-            names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-            fresh, read, written = (count(usage.get(name)) for name in names)
-            sent = (fresh or 0) + (read or 0) + (written or 0)
-            counted = Usage(
-                input_tokens=sent or None,
-                output_tokens=count(usage.get("output_tokens")),
-                cache_read_tokens=read,
-                cache_write_tokens=written,
-            )
-            self._reply.usage(counted, self._step)
+            self._reply.usage(anthropic_usage(usage), self._step)
         if reason := fields.get("stop_reason"):
             self.finished = True
             if reason in ("max_tokens", "model_context_window_exceeded"):
@@ -132,8 +155,6 @@ class MessagesDecoder(Decoder):
                 None if failed else content,
                 error=error_text(content) if failed else None,
             )
-        elif block.kind == "redacted_thinking":
-            self._reply.annotate("reasoning", opening, block.key)
         else:
             self._write(block, string(opening.get(block.kind)))
         if block.kind == "thinking":
@@ -171,8 +192,6 @@ class MessagesDecoder(Decoder):
     def _stop(self, block: _OpenBlock) -> None:
         if block.is_call and not block.pieces:
             self._reply.tool_call(block.key, arguments=block.opening.get("input") or {})
-        if signature := "".join(block.signature):
-            self._reply.annotate("reasoning", {"type": "thinking", "signature": signature}, block.key)
         if block.kind.endswith("thinking"):
             self._reply.thinking(False)
 
@@ -210,11 +229,10 @@ def _user_blocks(message: UserMessage) -> list[JsonObject]:
 
 def _assistant_blocks(message: AgentMessage) -> Iterator[JsonObject]:
     for part in message.parts:
-        if isinstance(part, TextPart) and part.text.strip():
+        if AS_SENT in (part.native or {}):
+            yield from objects(as_object(part.native)[AS_SENT])
+        elif isinstance(part, TextPart) and part.text.strip():
             yield {"type": "text", "text": part.text}
-        # Thinking goes back unchanged with its signature, or not at all.
-        elif isinstance(part, ReasoningPart) and part.native:
-            yield {**part.native, "thinking": part.text} if "signature" in part.native else part.native
         # What the provider's own tools found is in the text that follows them.
         elif isinstance(part, ToolCallPart) and part.answered_by != "agent":
             yield {"type": "tool_use", "id": part.call_id, "name": part.name, "input": as_object(part.arguments)}
@@ -255,6 +273,8 @@ class AnthropicMessages(AskedApi, ChatApi):
     path = re.compile("(/v1)?/messages$")
     decoder = MessagesDecoder
     system_field = "system"
+    form = "anthropic"
+    call_id = re.compile("[a-zA-Z0-9_-]+")
 
     def read_part(self, part: JsonObject) -> Block | None:
         kind = string(part.get("type"))
@@ -271,8 +291,10 @@ class AnthropicMessages(AskedApi, ChatApi):
         return {"content": response["content"]} if isinstance(response.get("content"), list) else None
 
     def write_request(self, content: RequestContent) -> JsonObject:
-        # The API has no default for `max_tokens`. The agent's parameters replace this one.
-        body: JsonObject = {"max_tokens": 4096, **({"system": content.system_prompt} if content.system_prompt else {})}
+        # The API has no default for `max_tokens`, which covers thinking too. The agent's parameters replace this one.
+        version = families.claude_version(content.model)
+        body: JsonObject = {"max_tokens": 64_000 if version >= (4, 5) else 32_000 if version >= (3, 7) else 4096}
+        body = with_field(body, "system", content.system_prompt)
         body["messages"] = [*content.earlier, *_messages(content.messages)]
         if content.tools:
             body["tools"] = [
@@ -280,6 +302,13 @@ class AnthropicMessages(AskedApi, ChatApi):
                 for tool in content.tools
             ]
         return body
+
+    def without_reasoning(self, messages: Sequence[JsonObject]) -> list[JsonObject]:
+        def plain(content: Json) -> Json:
+            blocks = [block for block in objects(content) if not string(block.get("type")).endswith("thinking")]
+            return blocks if isinstance(content, list) else content
+
+        return [{**message, "content": content} for message in messages if (content := plain(message.get("content")))]
 
     def new_response(
         self, request: JsonObject, text: str, calls: Sequence[CallBlock] = (), usage: Usage | None = None

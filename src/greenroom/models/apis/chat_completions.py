@@ -10,9 +10,10 @@ from greenroom.core.json.loose import as_object, count, number, objects, present
 from greenroom.core.reply import Reply
 from greenroom.core.turn import Usage
 from greenroom.core.turn.parts import ReasoningPart
-from greenroom.core.turn.transcript import AgentMessage, Message, UserMessage
+from greenroom.core.turn.transcript import AgentMessage, Message, UserMessage, quoted
 from greenroom.core.values import Json, JsonObject, short_id
 from greenroom.models.api import AskedApi, Decoder, ModelApi, RequestContent, wrong_shape
+from greenroom.models.apis.gemini import UNSIGNED
 from greenroom.models.call import Block, CallBlock, OtherBlock, ResultBlock
 from greenroom.models.editing import (
     ChatApi,
@@ -24,9 +25,14 @@ from greenroom.models.editing import (
     result_text,
     with_field,
 )
+from greenroom.models.natives import stamped
+from greenroom.models.usage import openai_usage
 from greenroom.net.http_errors import reported
 
 _SIGNATURE_FIELDS = ("extra_content", "provider_specific_fields")
+#: DeepSeek wants the first back in a tool round, Ollama the second, OpenRouter the third and LiteLLM the last.
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+_TEXT_OF = {"thinking": "thinking", "reasoning.text": "text", "reasoning.summary": "summary"}
 
 
 @dataclass
@@ -75,9 +81,10 @@ class _CallFragments:
             call = self._start(sent_id, index)
         if name != call.name:
             call.name = name if name.startswith(call.name) else call.name + name
-        native = {key: fragment[key] for key in _SIGNATURE_FIELDS if fragment.get(key)}
-        call.native |= native
-        self._reply.tool_call(call.id, call.name, native=native or None)
+        if native := {key: fragment[key] for key in _SIGNATURE_FIELDS if fragment.get(key)}:
+            self._reply.hold(native)
+            call.native |= native
+        self._reply.tool_call(call.id, call.name)
         call.has_arguments = call.has_arguments or arguments is not None
         if arguments is not None and arguments != "":
             self._add_arguments(call, jsontext.as_text(arguments), replace=not isinstance(arguments, str))
@@ -87,6 +94,11 @@ class _CallFragments:
 
     def as_sent(self) -> list[JsonObject]:
         return [_function_call(call.id, call.name, call.arguments) | call.native for call in self._calls]
+
+    def keep_native(self, stamp: JsonObject) -> None:
+        for call in self._calls:
+            if call.native:
+                self._reply.tool_call(call.id, native=stamped(call.native, stamp))
 
     def _continued(self, sent_id: str, index: int | None, name: str) -> _Call | None:
         latest = self._calls[-1] if self._calls else None
@@ -157,17 +169,25 @@ class ChatDecoder(Decoder):
         message: JsonObject = {"role": "assistant", "content": self._reply.received("text") or None}
         if reasoning := self._reply.received("reasoning"):
             message["reasoning_content"] = reasoning
-        message |= {name: blocks for name, blocks in self._reasoning_to_return.items() if blocks is not True}
+        message |= {name: _joined(blocks) for name, blocks in self._reasoning_to_return.items() if blocks is not True}
         if calls := self._calls.as_sent():
             message["tool_calls"] = calls
         choice = {"index": 0, "message": message, "finish_reason": self._finish_reason}
         return self._whole or {**self._head, "choices": [choice]}
 
+    def keep_native(self, stamp: JsonObject) -> None:
+        self._calls.keep_native(stamp)
+        if self._reasoning_to_return and self._calls:
+            native = {name: kept if kept is True else _joined(kept) for name, kept in self._reasoning_to_return.items()}
+            # A signature in the reasoning is Claude's, through LiteLLM or OpenRouter.
+            is_signed = any(block.get("signature") for blocks in native.values() for block in objects(blocks))
+            self._reply.annotate("reasoning", stamped(native, stamp, bound=is_signed or "thinking_blocks" in native))
+
     def _read(self, frame: JsonObject) -> JsonObject:
         """Takes what the frame says beside its content, and returns the first choice: with `n`, there are more."""
         choice = next((each for each in objects(frame.get("choices")) if not each.get("index")), {})
         self.ends_at_done = self.ends_at_done or "choices" in frame
-        self._head |= {key: frame[key] for key in ("id", "model") if frame.get(key)}
+        self._head |= {key: frame[key] for key in ("id", "model", "service_tier") if frame.get(key)}
         self._reply.model(string(frame.get("model")))
         # Moonshot puts the usage in the choice, and Groq under a key of its own.
         for holder in (choice, as_object(frame.get("x_groq")), frame):
@@ -176,17 +196,11 @@ class ChatDecoder(Decoder):
         return choice
 
     def _usage(self, usage: JsonObject) -> None:
-        sent, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
-        if sent is None and written is None:
-            sent, written = count(usage.get("input_tokens")), count(usage.get("output_tokens"))
-        # Zeros are what servers send when they do not count.
-        if sent or written:
-            earlier = as_object(self._head.get("usage"))
-            sent = count(earlier.get("prompt_tokens")) if sent is None else sent
-            self._head["usage"] = {**earlier, **usage}
-            cached = count(as_object(usage.get("prompt_tokens_details")).get("cached_tokens"))
-            counted = Usage(input_tokens=sent, output_tokens=written, cache_read_tokens=cached or None)
-            self._reply.usage(counted, self._step)
+        if openai_usage(usage):
+            # A later frame may leave out what an earlier one gave.
+            self._head["usage"] = known = {**as_object(self._head.get("usage")), **present(**usage)}
+            if counted := openai_usage(known, self._head.get("service_tier")):
+                self._reply.usage(counted, self._step)
         if (cost := number(usage.get("cost"))) is not None:
             self._reply.cost(cost, self._step)
 
@@ -211,9 +225,9 @@ class ChatDecoder(Decoder):
             or string(message.get("reasoning_text"))
             or "".join(string(detail.get("text")) or string(detail.get("summary")) for detail in details)
         )
-        if message.get("reasoning_content"):
-            self._reasoning_to_return["reasoning_content"] = True  # stands for the part's text
-        for name in ("reasoning_details", "thinking_blocks"):
+        if not details and (name := next((name for name in _REASONING_FIELDS[:2] if message.get(name)), None)):
+            self._reasoning_to_return[name] = True  # stands for the part's text
+        for name in _REASONING_FIELDS[2:]:
             if blocks := objects(message.get(name)):
                 self._reply.hold(blocks)
                 self._reasoning_to_return.setdefault(name, []).extend(blocks)
@@ -248,8 +262,31 @@ class ChatDecoder(Decoder):
             self._reply.truncated()
         if reason == "content_filter":
             self._reply.log("The provider's content filter ended this reply.", "warning")
-        if self._reasoning_to_return and self._calls:
-            self._reply.annotate("reasoning", self._reasoning_to_return)
+
+
+def _joined(fragments: list[JsonObject]) -> list[JsonObject]:
+    """LiteLLM and OpenRouter stream a block of reasoning in pieces, with its signature last, and want it back whole."""
+    blocks: list[tuple[JsonObject, str, list[str]]] = []
+    for fragment in fragments:
+        name = _TEXT_OF.get(string(fragment.get("type")), "")
+        last = blocks[-1][0] if blocks else {}
+        if name and not last.get("signature") and all(last.get(key) == fragment.get(key) for key in ("type", "index")):
+            last |= {key: value for key, value in fragment.items() if value}
+        else:
+            blocks.append((dict(fragment), name, []))
+        blocks[-1][2].append(string(fragment.get(name)))
+    return [{**block, name: "".join(pieces)} if name else block for block, name, pieces in blocks]
+
+
+def signed_for_gemini(messages: Sequence[JsonObject]) -> list[JsonObject]:
+    """Gemini refuses a round since the user's last message unless its first call has a signature."""
+    start = max((index for index, message in enumerate(messages) if message.get("role") == "user"), default=0)
+    signed = list(messages)
+    for index in range(start, len(messages)):
+        if calls := objects(messages[index].get("tool_calls")):
+            first = {"extra_content": {"google": {"thought_signature": UNSIGNED}}, **calls[0]}
+            signed[index] = {**messages[index], "tool_calls": [first, *calls[1:]]}
+    return signed
 
 
 def chat_messages(messages: Sequence[Message]) -> list[JsonObject]:
@@ -264,10 +301,14 @@ def chat_messages(messages: Sequence[Message]) -> list[JsonObject]:
 
 
 def _user(message: UserMessage) -> JsonObject:
-    if not message.files:
-        return {"role": "user", "content": message.text}
-    images = [{"type": "image_url", "image_url": {"url": file.data_url}} for file in message.files]
-    return {"role": "user", "content": [*([{"type": "text", "text": message.text}] if message.text else []), *images]}
+    """A PDF that an earlier model took natively goes as its text, since few of these servers take one."""
+    images = [file for file in message.files if file.media_type.startswith("image/")]
+    documents = (quoted(file) for file in message.files if not file.media_type.startswith("image/"))
+    text = "\n\n".join(filter(None, (message.text, *documents)))
+    if not images:
+        return {"role": "user", "content": text}
+    shown = [{"type": "image_url", "image_url": {"url": file.data_url}} for file in images]
+    return {"role": "user", "content": [*([{"type": "text", "text": text}] if text else []), *shown]}
 
 
 def _assistant(message: AgentMessage) -> JsonObject:
@@ -279,7 +320,6 @@ def _assistant(message: AgentMessage) -> JsonObject:
         _function_call(call.call_id, call.name, call.text.strip() or "{}") | (call.native or {})
         for call in message.calls
     ]
-    # DeepSeek and OpenRouter want the reasoning of a tool round back.
     for part in message.parts:
         if isinstance(part, ReasoningPart) and part.native:
             sent |= {key: part.text if value is True else value for key, value in part.native.items()}
@@ -302,6 +342,8 @@ class ChatCompletions(AskedApi, ChatApi):
     route = "chat/completions"
     path = re.compile("/chat/completions$")
     decoder = ChatDecoder
+    form = "openai"
+    call_id = re.compile(".{1,40}")
 
     def read_part(self, part: JsonObject) -> Block | None:
         if url := string(as_object(part.get("image_url")).get("url")):
@@ -317,6 +359,13 @@ class ChatCompletions(AskedApi, ChatApi):
         if content.tools:
             body["tools"] = [{"type": "function", "function": tool.model_dump()} for tool in content.tools]
         return body
+
+    def without_reasoning(self, messages: Sequence[JsonObject]) -> list[JsonObject]:
+        def plain(fields: JsonObject) -> JsonObject:
+            kept = {key: value for key, value in fields.items() if key not in (*_REASONING_FIELDS, *_SIGNATURE_FIELDS)}
+            return with_field(kept, "tool_calls", [plain(call) for call in objects(kept.get("tool_calls"))])
+
+        return list(map(plain, messages))
 
     def new_response(
         self, request: JsonObject, text: str, calls: Sequence[CallBlock] = (), usage: Usage | None = None

@@ -86,12 +86,15 @@ class ConverseDecoder(Decoder):
     def _usage(self, usage: JsonObject) -> None:
         names = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens", "outputTokens")
         fresh, read, written, output = (count(usage.get(name)) for name in names)
+        lasting = (each for each in objects(usage.get("cacheDetails")) if each.get("ttl") == "1h")
+        for_an_hour = sum(count(each.get("inputTokens")) or 0 for each in lasting)
         if sent := (fresh or 0) + (read or 0) + (written or 0):
             counted = Usage(
                 input_tokens=sent,
                 output_tokens=output,
                 cache_read_tokens=read or None,
                 cache_write_tokens=written or None,
+                details={"cache_write_1h_tokens": for_an_hour} if for_an_hour else None,
             )
             self._reply.usage(counted, self._step)
 

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from urllib.parse import parse_qs, urlsplit
 
 from greenroom.core.errors import TurnError
-from greenroom.core.json.loose import as_object, camel_keys, count, object_at, objects, present, string
+from greenroom.core.json.loose import as_object, camel_keys, object_at, objects, present, string, strings
 from greenroom.core.reply import Reply
 from greenroom.core.turn import Usage
 from greenroom.core.values import Json, JsonObject, short_id
 from greenroom.models.api import Decoder, wrong_shape
 from greenroom.models.call import Block, CallBlock, ResultBlock
 from greenroom.models.editing import ChatApi, WrittenReply, event_stream, parsed_arguments, whole_reply, with_field
+from greenroom.models.usage import gemini_usage
 from greenroom.net.http_errors import reported
 
 #: A model's place in the path of each of Google's methods, which follows a colon.
 GOOGLE_MODEL = r"/(?:models|tunedModels|endpoints)/([^/:]+?)(?::|%3A)"
 #: What Google documents for a call that no Gemini model wrote. From Gemini 3 on, a call without a signature is refused.
-_UNSIGNED = "skip_thought_signature_validator"
+UNSIGNED = "skip_thought_signature_validator"
 
 
 class GeminiDecoder(Decoder):
@@ -35,7 +36,7 @@ class GeminiDecoder(Decoder):
         self._head |= frame
         self._candidate |= candidate
         self._reply.model(string(frame.get("modelVersion")))
-        self._usage(as_object(frame.get("usageMetadata")))
+        self._usage()
         for part in _parts(frame):
             self._part(part)
         if candidate.get("finishReason") or object_at(frame, "promptFeedback").get("blockReason"):
@@ -76,14 +77,12 @@ class GeminiDecoder(Decoder):
         elif text:
             self._parts.append((part, [text]))
 
-    def _usage(self, usage: JsonObject) -> None:
-        def total(*names: str) -> int:
-            return sum(count(usage.get(name)) or 0 for name in names)
-
-        # Google leaves out a count that is zero.
-        if sent := total("promptTokenCount", "toolUsePromptTokenCount"):
-            written, cached = total("candidatesTokenCount", "thoughtsTokenCount"), total("cachedContentTokenCount")
-            counted = Usage(input_tokens=sent, output_tokens=written, cache_read_tokens=cached or None)
+    def _usage(self) -> None:
+        searches = len(set(strings(object_at(self._candidate, "groundingMetadata").get("webSearchQueries"))) - {""})
+        # Before Gemini 3, Google bills a grounded request, however many searches it made.
+        if re.search(r"gemini-[12]\b", string(self._head.get("modelVersion"))):
+            searches = min(searches, 1)
+        if counted := gemini_usage(self._head.get("usageMetadata"), searches):
             self._reply.usage(counted, self._step)
 
 
@@ -127,7 +126,7 @@ class Gemini(ChatApi):
         parts: list[JsonObject] = [{"text": text}] if text or not calls else []
         for call in calls:
             asked = present(id=call.call_id, name=call.name, args=parsed_arguments(call.value))
-            parts.append({"functionCall": asked, "thoughtSignature": _UNSIGNED})
+            parts.append({"functionCall": asked, "thoughtSignature": UNSIGNED})
         sent, written = (usage.input_tokens or 0, usage.output_tokens or 0) if usage else (0, 0)
         counts = {"promptTokenCount": sent, "candidatesTokenCount": written, "totalTokenCount": sent + written}
         candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP", "index": 0}

@@ -5,13 +5,14 @@ import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from greenroom.core.json import jsontext
-from greenroom.core.json.loose import as_object, count, number, objects, string
+from greenroom.core.json.loose import as_object, count, number, objects, present, string
 from greenroom.core.reply import Reply
 from greenroom.core.reply.prose import ProseKind
 from greenroom.core.turn import Answer, Pending, Usage
-from greenroom.core.turn.parts import ReasoningPart, TextPart
+from greenroom.core.turn.parts import TextPart, ToolCallPart
 from greenroom.core.turn.transcript import AgentMessage, Message, UserMessage
 from greenroom.core.values import Json, JsonObject, short_id
 from greenroom.models.api import AskedApi, Decoder, RequestContent, wrong_shape
@@ -26,6 +27,8 @@ from greenroom.models.editing import (
     result_text,
     with_field,
 )
+from greenroom.models.natives import AS_SENT
+from greenroom.models.usage import openai_usage
 from greenroom.net.http_errors import error_text, reported
 
 #: The events that carry prose: its kind, and the field that numbers its blocks.
@@ -95,6 +98,31 @@ class ResponsesDecoder(Decoder):
 
         return {**self._response, "output": self._response.get("output") or [so_far(item) for item in self._items]}
 
+    def keep_native(self, stamp: JsonObject) -> None:
+        """OpenAI wants reasoning back with its id and the item that followed it, and a message with its phase."""
+        items = [item for item in self._items if item.done]
+        # A call whose result the server gave, or that takes no JSON, is written afresh from its part.
+        if any(item.sent.get("type") in ("function_call_output", "custom_tool_call") for item in items):
+            return
+        sent: list[JsonObject] = []
+        reasoning: list[JsonObject] = []
+        parts: list[tuple[Literal["text", "call"], str]] = []
+        for item in items:
+            if item.type == "reasoning":
+                # OpenAI refuses a reasoning item's own status, and one without content that it has not stored.
+                if item.sent.get("encrypted_content"):
+                    reasoning.append(with_field(present(**item.sent), "status", None))
+                continue
+            # The calls of OpenAI's own tools stay out, as it would look them up. What they found is in the text.
+            if item.type in ("message", "function_call"):
+                sent += [*reasoning, present(**item.sent)]
+                places = range(len(objects(item.sent.get("content"))) or 1)
+                texts = [f"{item.key}/content_index/{place}" for place in places]
+                parts += [("call", item.call_id)] if item.call_id else [("text", key) for key in texts]
+            reasoning = []
+        if any(item.get("encrypted_content") or item.get("phase") for item in sent):
+            self._keep_as_sent(sent, parts, stamp)
+
     def _find(self, item_type: str, item_id: Json, index: Json, *, restated: bool = True) -> _Item:
         """Gateways leave out ids or indexes, give one id to two types, or make up a new id for each event."""
         names = [(item_type, name) for name in (string(item_id) or None, count(index)) if name is not None]
@@ -136,7 +164,7 @@ class ResponsesDecoder(Decoder):
             content = sent.get("content")
             self._blocks("text", f"{item.key}/content_index", [{"text": content}] if string(content) else content)
         elif item.type == "reasoning":
-            self._reasoning(item, sent, first_end=first_end)
+            self._reasoning(item, sent)
             self._reply.thinking(not done)
         elif item.type == "function_call_output":
             self._reply.tool_result(string(sent.get("call_id")), sent.get("output"))
@@ -148,17 +176,12 @@ class ResponsesDecoder(Decoder):
             if whole := string(block.get("text")) or string(block.get("refusal")):
                 self._reply.restate(kind, whole, f"{prefix}/{position}")
 
-    def _reasoning(self, item: _Item, sent: JsonObject, *, first_end: bool) -> None:
+    def _reasoning(self, item: _Item, sent: JsonObject) -> None:
         prefixes = {"summary": f"{item.key}/summary_index", "content": f"{item.key}/content_index"}
         streamed = [name for name, prefix in prefixes.items() if self._reply.received("reasoning", f"{prefix}/0")]
         # A server may stream reasoning under one name and restate it under the other.
         name = next(iter(streamed), "summary" if sent.get("summary") else "content")
         self._blocks("reasoning", prefixes[name], sent.get(name))
-        if first_end and sent.get("encrypted_content"):
-            native: JsonObject = {
-                key: sent[key] for key in ("type", "summary", "content", "encrypted_content") if key in sent
-            }
-            self._reply.annotate("reasoning", native, f"{prefixes[name]}/0")
 
     def _call(self, item: _Item, sent: JsonObject, *, first_end: bool) -> None:
         own_id = string(sent.get("approval_request_id")) or string(sent.get("call_id")) or string(sent.get("id"))
@@ -193,13 +216,12 @@ class ResponsesDecoder(Decoder):
             item = self._known.get((_type_of(sent), string(sent.get("id")))) or next(iter(candidates), None)
             if item:
                 candidates.pop(item, None)
-            self._take(item or _Item(_type_of(sent)), sent, done=True)
+            else:
+                self._items.append(item := _Item(_type_of(sent)))
+            self._take(item, sent, done=True)
         self._reply.model(string(response.get("model")))
         usage = as_object(response.get("usage"))
-        sent_tokens, written = count(usage.get("input_tokens")), count(usage.get("output_tokens"))
-        if sent_tokens or written:
-            cached = count(as_object(usage.get("input_tokens_details")).get("cached_tokens"))
-            counted = Usage(input_tokens=sent_tokens, output_tokens=written, cache_read_tokens=cached or None)
+        if counted := openai_usage(usage, response.get("service_tier"), [item.sent for item in self._items]):
             self._reply.usage(counted, self._step)
         if (cost := number(usage.get("cost"))) is not None:
             self._reply.cost(cost, self._step)
@@ -243,19 +265,25 @@ def _user(message: UserMessage) -> JsonObject:
 def _agent(message: AgentMessage) -> Iterator[JsonObject]:
     outputs: list[JsonObject] = []
     for part in message.parts:
-        if isinstance(part, TextPart):
-            if part.text.strip():
-                # llama.cpp refuses an assistant item without its type.
-                yield {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": part.text}]}
-        elif isinstance(part, ReasoningPart):
-            if part.native:
-                yield part.native
-        elif part.native:
-            # An approval request is wanted back only while it is being answered.
+        native = part.native or {}
+        yield from objects(native.get(AS_SENT))
+        if isinstance(part, TextPart) and part.text.strip() and not native:
+            # llama.cpp refuses an assistant item without its type.
+            yield {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": part.text}]}
+        elif not isinstance(part, ToolCallPart):
+            continue
+        elif native.get("type") == "mcp_approval_request":
+            # It is wanted back only while it is being answered.
             if not part.answered:
-                yield part.native
+                yield native
         elif part.answered_by != "agent":
-            yield {"type": "function_call", "call_id": part.call_id, "name": part.name, "arguments": part.text or "{}"}
+            if not native:
+                yield {
+                    "type": "function_call",
+                    "call_id": part.call_id,
+                    "name": part.name,
+                    "arguments": part.text or "{}",
+                }
             outputs.append({"type": "function_call_output", "call_id": part.call_id, "output": part.outcome})
     yield from outputs
 
@@ -305,6 +333,8 @@ class Responses(AskedApi, ChatApi):
     decoder = ResponsesDecoder
     messages_field = "input"
     system_field = "instructions"
+    form = "responses"
+    call_id = re.compile(".{1,64}")
 
     def read_part(self, part: JsonObject) -> Block | None:
         kind, call_id = string(part.get("type")), part.get("call_id", part.get("id"))
@@ -328,6 +358,11 @@ class Responses(AskedApi, ChatApi):
             # Here `strict` defaults to true, which rejects most hand-written schemas.
             body["tools"] = [{"type": "function", **tool.model_dump(), "strict": False} for tool in content.tools]
         return body
+
+    def without_reasoning(self, messages: Sequence[JsonObject]) -> list[JsonObject]:
+        """With an id, OpenAI would look for the reasoning that an item came with."""
+        items = [item for item in messages if item.get("type") != "reasoning"]
+        return [with_field(i, "id", None) if i.get("type") in ("message", "function_call") else i for i in items]
 
     def new_response(
         self, request: JsonObject, text: str, calls: Sequence[CallBlock] = (), usage: Usage | None = None

@@ -68,6 +68,12 @@ class Imports(OperationGroup):
                     "turn_count": len(turns),
                     "failed": any(turn.status == "failed" for turn in turns),
                     "shared": False,
+                    # Someone else's file must not decide which host gets this agent's prompt.
+                    "overrides": {
+                        name: value
+                        for name, value in archive.conversation.overrides.items()
+                        if not (name == "provider" and "://" in str(value))
+                    },
                     "mine": True,
                     # It goes to the top of the history, and retention counts from today.
                     "updated_at": timestamp(),

@@ -8,11 +8,11 @@ from greenroom.core.json import jsontext, loose
 from greenroom.core.reply import Reply
 from greenroom.core.turn import Pending
 from greenroom.core.values import Json, JsonObject, short_id
+from greenroom.models.usage import gemini_usage
 from greenroom.net.http_errors import error_text
 from greenroom.net.response import agent_failure, note_unreadable
 from greenroom.protocols.a2a.parts import AnswerText, Content, Effects, content_of
 from greenroom.protocols.adk import pauses
-from greenroom.protocols.adk.decoder import gemini_usage
 from greenroom.protocols.common import held
 
 TASK_NOT_FOUND = -32001

@@ -7,6 +7,7 @@ from greenroom.core.reply import Reply
 from greenroom.core.reply.prose import ProseKind
 from greenroom.core.turn import Usage
 from greenroom.core.values import Json, JsonObject, short_id
+from greenroom.models.usage import gemini_usage
 from greenroom.net.http_errors import cut_short, error_text
 from greenroom.net.response import agent_failure, note_unreadable
 from greenroom.protocols.adk import pauses
@@ -207,15 +208,3 @@ def _prose(parts: list[JsonObject]) -> dict[ProseKind, str]:
             kind: ProseKind = "reasoning" if part.get("thought") else "text"
             prose[kind] = prose.get(kind, "") + text
     return prose
-
-
-def gemini_usage(metadata: Json) -> Usage | None:
-    """Gemini counts thoughts apart from the answer. Through LiteLLM they are part of it, which the total shows."""
-    counts = {name: loose.count(value) for name, value in loose.camel_keys(metadata).items()}
-    prompt, answer = counts.get("promptTokenCount"), counts.get("candidatesTokenCount")
-    thoughts = counts.get("thoughtsTokenCount")
-    if thoughts and counts.get("totalTokenCount") != (prompt or 0) + (answer or 0):
-        answer = (answer or 0) + thoughts
-    if prompt is None and answer is None:
-        return None
-    return Usage(input_tokens=prompt, output_tokens=answer, cache_read_tokens=counts.get("cachedContentTokenCount"))

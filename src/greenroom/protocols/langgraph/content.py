@@ -3,6 +3,7 @@
 from greenroom.core.json import loose
 from greenroom.core.turn import Usage
 from greenroom.core.values import Json, JsonObject
+from greenroom.models.usage import langchain_usage
 
 _ROLES = {"assistant": "ai", "AIMessageChunk": "ai", "user": "human", "ToolMessageChunk": "tool"}
 
@@ -64,15 +65,7 @@ def files_of(message: JsonObject) -> list[tuple[str, str | None]]:
 
 
 def usage_of(message: JsonObject) -> Usage | None:
-    if not (usage := loose.object_at(message, "usage_metadata")):
-        return None
-    details = loose.object_at(usage, "input_token_details")
-    return Usage(
-        input_tokens=loose.count(usage.get("input_tokens")),
-        output_tokens=loose.count(usage.get("output_tokens")),
-        cache_read_tokens=loose.count(details.get("cache_read")),
-        cache_write_tokens=loose.count(details.get("cache_creation")),
-    )
+    return langchain_usage(usage) if (usage := loose.object_at(message, "usage_metadata")) else None
 
 
 def without_messages(values: Json) -> JsonObject:

@@ -4,7 +4,7 @@ import base64
 import hmac
 
 from greenroom.server.context import Context
-from greenroom.tracing.tap.upstream import KEY_PREFIX
+from greenroom.tracing.upstream import KEY_PREFIX
 
 _PROOF_BYTES = 18
 

@@ -9,7 +9,7 @@ from greenroom.core.values import Json, Setting
 from greenroom.models.call import ModelCall
 from greenroom.models.prompt import Prompt, read_prompt
 from greenroom.models.reader import read_call, with_inline_reasoning
-from greenroom.operations.providers import ProviderRecord, ProviderSettings
+from greenroom.operations.providers import Destination, ProviderRecord, ProviderSettings
 from greenroom.operations.unmasking import model_request
 from greenroom.server.auth.callers import Caller, Member
 from greenroom.server.context import Ops, Shared
@@ -27,20 +27,26 @@ class ModelRequest(Setting):
     request: Json = Field(description="The `request` of a model step.")
     turn_id: str | None = Field(default=None, description="With `step_id`, your own secrets come sealed, not masked.")
     step_id: str | None = None
+    url: str | None = Field(default=None, description="Where the request went. The answer then names that provider.")
+
+
+class PromptAndDestination(Prompt, Destination):
+    pass
 
 
 @router.get("/providers")
-async def list_providers(caller: Caller, ops: Ops) -> Page[ProviderRecord]:
-    return Page(items=await ops.providers.listed(caller))
+async def list_providers(caller: Caller, ops: Ops, address: str | None = None) -> Page[ProviderRecord]:
+    """With `address`, also the provider that this address is."""
+    return Page(items=await ops.providers.listed(caller, address))
 
 
-@router.put("/providers/{provider_id}")
+@router.put("/providers/{provider_id:path}")
 async def set_provider(provider_id: str, new: ProviderSettings, caller: Member, ops: Ops) -> ProviderRecord:
     """For the whole team. The key is stored encrypted, and goes only to this address."""
     return await ops.providers.save(caller, provider_id, new)
 
 
-@router.delete("/providers/{provider_id}", status_code=204)
+@router.delete("/providers/{provider_id:path}", status_code=204)
 async def reset_provider(provider_id: str, caller: Member, ops: Ops) -> None:
     """Forgets the address and the key that were entered."""
     await ops.providers.reset(caller, provider_id)
@@ -53,13 +59,14 @@ async def list_models(agent_id: str, caller: Caller, ops: Ops, provider: str | N
 
 
 @router.post("/prompts")
-async def read_model_request(step: ModelRequest, caller: Caller, context: Shared) -> Prompt:
+async def read_model_request(step: ModelRequest, caller: Caller, context: Shared, ops: Ops) -> PromptAndDestination:
     """The overrides with which a conversation in Model mode makes this request again. Nothing is stored."""
     request = step.request
     if step.turn_id and MASK.search(jsontext.dumps(request)):
         vault = context.workspace.vault
         request = await context.database.read(model_request, vault, caller, request, step.turn_id, step.step_id)
-    return read_prompt(request)
+    destination = await ops.providers.destination(caller, step.url) if step.url else Destination()
+    return PromptAndDestination(**dict(read_prompt(request)), **dict(destination))
 
 
 @router.post("/model-calls")

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
+from starlette.exceptions import HTTPException
+
 from greenroom.core.errors import InputError, TurnError
 from greenroom.core.json import jsontext
 from greenroom.core.secrets import credentials, originals
@@ -22,6 +24,7 @@ from greenroom.tracing.calls.tapped_step import TappedStep
 from greenroom.tracing.replay.recorded_secrets import with_secrets, without_secrets
 from greenroom.tracing.tap_context import TapContext
 from greenroom.tracing.turn_matcher import AFTERMATH_S, Place, is_quoted_in, place_call, read_traceparent
+from greenroom.tracing.upstream import is_tap_address, upstream_url
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,17 @@ class ObservedCall:
             body = jsontext.parse_or_text(request.body.decode(errors="replace"))
             path = urlsplit(request.url).path if request.url else request.path
             model = api.model_name(path, body) or request.headers.get(api.model_header, "")
-            self._step = TappedStep(tap_context, api, request.path, body, model, self.site, request.url)
+            self._step = TappedStep(tap_context, api, request.path, body, model, self.site, self._destination())
+
+    def _destination(self) -> str | None:
+        """The provider's address for this call, also where the agent called the tap."""
+        request = self.request
+        if request.url and not is_tap_address(request.url):
+            return request.url
+        try:
+            return upstream_url(self._tap_context.upstreams, self.provider, request.path, "")
+        except (HTTPException, InputError):
+            return None
 
     def put_in(self, place: Place, script: Script | None) -> None:
         """Before `begin`, which otherwise looks for them."""

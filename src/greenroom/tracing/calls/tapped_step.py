@@ -131,8 +131,8 @@ class TappedStep:
             # LiteLLM sends its header before a stream's cost is known, as 0.
             gateway = self._gateway_cost if type(self._gateway_cost) is float and self._gateway_cost else None
             cost = 0.0 if self._costs_nothing else gateway if reply.cost_usd is None else reply.cost_usd
-            if cost is None and self._api.is_priced:
-                cost = await asyncio.to_thread(price, model, reply.usage)
+            if cost is None:
+                cost = await asyncio.to_thread(price, model, reply.usage if self._api.is_priced else None)
             fields |= {
                 "response": reply.response,
                 "error": error or reply.error,

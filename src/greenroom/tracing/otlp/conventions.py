@@ -7,6 +7,7 @@ from greenroom.core.secrets.redaction import Redactor, mask
 from greenroom.core.turn import Step, StepKind, Usage
 from greenroom.core.values import Json, JsonObject, timestamp
 from greenroom.models.pricing import price
+from greenroom.models.usage import tier_named
 from greenroom.tracing.otlp.export import Span
 
 _OPERATIONS: dict[str, StepKind] = {
@@ -69,6 +70,8 @@ _TOKENS = {
         "llm.token_count.prompt_details.cache_write",
         "ai.usage.inputTokenDetails.cacheWriteTokens",
     ),
+    "input_audio_tokens": ("llm.token_count.prompt_details.audio",),
+    "output_audio_tokens": ("llm.token_count.completion_details.audio",),
 }
 _EMBEDDING_MARKS = {
     "gen_ai.operation.name": "embeddings",
@@ -147,7 +150,9 @@ def _usage(attributes: JsonObject) -> Usage | None:
         text = (_text(attributes, names) or ("0" if any(name in attributes for name in names) else "")).split(".")[0]
         if text.isdecimal() and int(text) < _MOST_TOKENS:
             counts[field] = int(text)
-    return Usage(**counts) if counts else None
+    details = {unit: number for unit in counts.keys() - Usage.model_fields if (number := counts.pop(unit))}
+    tier = tier_named(_text(attributes, ("openai.response.service_tier", "gen_ai.openai.response.service_tier")))
+    return Usage(**counts, details=details or None, tier=tier) if counts else None
 
 
 def _exception(events: list[tuple[str, JsonObject]]) -> str:

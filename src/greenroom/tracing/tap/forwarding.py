@@ -17,8 +17,8 @@ from greenroom.core.turn.script import CallRefused
 from greenroom.models.reader import read_call
 from greenroom.net.network import RawResponse
 from greenroom.tracing.calls.observed_call import ObservedCall, SentRequest
-from greenroom.tracing.tap.upstream import upstream_url
 from greenroom.tracing.tap_context import REPORTED, TapContext
+from greenroom.tracing.upstream import upstream_url
 
 _HOP_BY_HOP = {"connection", "keep-alive", "proxy-authorization", "te", "trailer", "transfer-encoding", "upgrade"}
 # Cookies here are Greenroom's own, and must neither reach the upstream nor be set by it.

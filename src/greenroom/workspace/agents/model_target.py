@@ -8,6 +8,9 @@ from greenroom.core.scope import Scope
 from greenroom.core.secrets import credentials
 from greenroom.core.validation import validated
 from greenroom.core.values import JsonObject
+from greenroom.models.families import chat_refuses_tools
+from greenroom.models.parameters import CHAT_ONLY, effort_of
+from greenroom.models.prompt import FORMS, forms_of
 from greenroom.project.variables import Variables
 from greenroom.workspace.agents.entries import Entry
 from greenroom.workspace.provider_presets import GATEWAY, OWN_ADDRESS
@@ -46,16 +49,29 @@ def through_provider(
     own = reduced(workspace, scope, entry, stored_secret, _FOR_THE_MODEL)
     given = validated(Agent, {name: overrides[name] for name in overrides.keys() & _FROM_OVERRIDES}, entry.name)
     agent = own.agent.with_changes(**{name: getattr(given, name) for name in given.model_fields_set})
+    # An agent's `protocol` is its runtime's, if it has one, and says nothing of a provider that was chosen later.
+    is_own = not has_runtime(entry.agent) and provider_id == (entry.agent.provider or GATEWAY)
+    named = overrides.get("protocol") or (entry.agent.protocol if is_own else None)
+    named = named if named in FORMS else None
+    is_usual = named is None and provider.protocol == "responses" and not provider.in_config
     agent = agent.with_changes(
         url=provider.url,
-        protocol=provider.protocol,
+        protocol=named or ("openai" if is_usual and _needs_chat(agent) else provider.protocol),
+        options={"fall_back": True} if is_usual else {},
         provider=provider_id,
-        headers={**provider.request_headers(), **agent.headers},
+        headers={**(replace(provider, protocol=named) if named else provider).request_headers(), **agent.headers},
         model=agent.model or provider.model,
         limits=config.limits.overridden_by(own.agent.limits).overridden_by(given.limits),
     )
     key = {provider.key: provider.key_variable or "API_KEY"} if provider.key else {}
     return replace(own, agent=agent, secrets={**own.secrets, **key, **provider.secrets}, as_model=True)
+
+
+def _needs_chat(agent: Agent) -> bool:
+    """What was written for Chat Completions, and cannot be said in Responses, goes there if the model allows it."""
+    if (agent.tools or agent.mcp) and chat_refuses_tools(agent.model or "", effort_of(agent.parameters)):
+        return False
+    return bool(CHAT_ONLY & agent.parameters.keys()) or forms_of(agent.messages) & {"openai", "responses"} == {"openai"}
 
 
 def reduced(workspace: Workspace, scope: Scope, entry: Entry, stored_secret: SecretLookup, keep: set[str]) -> Target:

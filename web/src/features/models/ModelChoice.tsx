@@ -45,7 +45,7 @@ export function ModelChoice({
 
   function choose(next: string) {
     if (next !== OWN_ADDRESS) remember("provider", next);
-    onChange({ provider: next });
+    onChange({ provider: next, provider_protocol: null });
   }
 
   return (

@@ -27,12 +27,18 @@ export function OpenInModelModeButton({ step, turn }: { step: Step; turn: Turn }
   const { sheet } = useLayout();
   const open = useMutation({
     async mutationFn() {
+      const url = typeof step.attributes?.url === "string" ? step.attributes.url : null;
+      const asked = { request: step.request, turn_id: turn.id, step_id: step.id, url };
       const [prompt, agentId, provider] = await Promise.all([
-        api.post<Schemas["Prompt"]>("/prompts", { request: step.request, turn_id: turn.id, step_id: step.id }),
+        api.post<Schemas["PromptAndDestination"]>("/prompts", asked),
         agentOf(turn),
         providerOf(step, turn),
       ]);
-      const overrides: Overrides = { ...prompt, model: prompt.model ?? step.model, provider };
+      const overrides: Overrides = {
+        ...prompt,
+        model: prompt.model ?? step.model,
+        provider: prompt.provider ?? provider,
+      };
       const session = useSession.getState();
       remember("modelPanelOpen", true);
       session.newChat({ agentId, mode: "model", overrides });

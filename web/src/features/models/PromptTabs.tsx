@@ -1,15 +1,23 @@
 import { Plus } from "lucide-react";
 import { type ReactNode, Suspense, useState } from "react";
 import { type JsonObject, stringifyJson } from "../../api";
-import { Button, cx, Field, Input, jsonError, Tabs, Textarea } from "../../ui";
+import { Button, cx, Field, Input, jsonError, Select, Tabs, Textarea } from "../../ui";
 import { McpServers } from "../agents";
 import { EarlierMessages } from "./EarlierMessages";
 import type { EditorProps } from "./ModelChoice";
 import styles from "./Models.module.css";
-import { parsed, toolsProblem } from "./settings";
+import { type Places, parameterAt, parsed, toolsProblem, withParameter } from "./settings";
 import { useDebouncedField } from "./useDebouncedField";
+import { useDestination } from "./useProviders";
 
-const COMMON = { temperature: "Temperature", top_p: "Top p", max_tokens: "Max tokens" };
+const NUMBERS: Record<string, Places> = {
+  Temperature: ["temperature"],
+  "Top p": ["top_p"],
+  "Max tokens": ["max_tokens", "max_completion_tokens", "max_output_tokens"],
+};
+const EFFORT: Places = ["reasoning_effort", "reasoning.effort", "output_config.effort"];
+const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+const APIS = { responses: "Responses", openai: "Chat Completions", anthropic: "Anthropic Messages" };
 const NEW_TOOL = {
   name: "get_weather",
   description: "Current weather in a city",
@@ -66,26 +74,58 @@ function Parameters({ agent, overrides, onChange }: EditorProps) {
   const parameters = overrides.parameters ?? agent.parameters;
   const set = (next: JsonObject) => onChange({ parameters: next });
   const all = useDebouncedField(stringifyJson(parameters, 2), (text) => set(parsed(text, {})), objectProblem);
+  const effort = String(parameterAt(parameters, EFFORT) ?? "");
+  const { provider } = useDestination(agent, overrides);
   return (
     <>
       <div className={styles.numbers}>
-        {Object.entries(COMMON).map(([name, label]) => (
-          <NumberField key={name} name={name} label={label} parameters={parameters} onChange={set} />
+        {Object.entries(NUMBERS).map(([label, places]) => (
+          <NumberField key={label} places={places} label={label} parameters={parameters} onChange={set} />
         ))}
+        <Field label="Reasoning">
+          <Select
+            value={effort}
+            onChange={({ target }) => set(withParameter(parameters, EFFORT, target.value || undefined))}
+          >
+            {[...new Set(["", ...EFFORTS, effort])].map((name) => (
+              <option key={name} value={name}>
+                {name || "Default"}
+              </option>
+            ))}
+          </Select>
+        </Field>
+        {provider && (
+          <Field label="API">
+            <Select
+              value={overrides.provider_protocol ?? ""}
+              onChange={({ target }) => onChange({ provider_protocol: (target.value as keyof typeof APIS) || null })}
+            >
+              <option value="">Default</option>
+              {Object.entries(APIS).map(([name, label]) => (
+                <option key={name} value={name}>
+                  {label}
+                </option>
+              ))}
+            </Select>
+          </Field>
+        )}
       </div>
-      <Field label="All parameters" hint="They go into the request as written." error={objectProblem(all.value)}>
+      <Field
+        label="All parameters"
+        hint="Each is sent under the name that the model's API has for it. A reply says which the model did not take."
+        error={objectProblem(all.value)}
+      >
         <Textarea mono rows={1} className={styles.growing} {...all} />
       </Field>
     </>
   );
 }
 
-type NumberFieldProps = { name: string; label: string; parameters: JsonObject; onChange: (all: JsonObject) => void };
+type NumberFieldProps = { places: Places; label: string; parameters: JsonObject; onChange: (all: JsonObject) => void };
 
-function NumberField({ name, label, parameters, onChange }: NumberFieldProps) {
-  const { [name]: value, ...others } = parameters;
-  const commit = (text: string) => onChange(text.trim() ? { ...parameters, [name]: +text } : others);
-  const draft = useDebouncedField(String(value ?? ""), commit, numberProblem);
+function NumberField({ places, label, parameters, onChange }: NumberFieldProps) {
+  const commit = (text: string) => onChange(withParameter(parameters, places, text.trim() ? +text : undefined));
+  const draft = useDebouncedField(String(parameterAt(parameters, places) ?? ""), commit, numberProblem);
   return (
     <Field label={label} error={numberProblem(draft.value)}>
       <Input inputMode="decimal" placeholder="Default" {...draft} />

@@ -15,7 +15,34 @@ export function differences(agent: Agent, overrides: Overrides): Overrides {
   return Object.fromEntries(differing.map((name) => [name, overrides[name]]));
 }
 
-export const AS_THE_AGENT: Overrides = Object.fromEntries(SAVABLE.map((name) => [name, null]));
+export const AS_THE_AGENT: Overrides = Object.fromEntries(
+  [...SAVABLE, "provider_protocol"].map((name) => [name, null]),
+);
+
+/** Each API has its own place for some parameters. The server takes any of them, and the first is the usual one. */
+export type Places = readonly [string, ...string[]];
+
+export function parameterAt(parameters: JsonObject, places: Places): unknown {
+  const values = places.map((place) => {
+    const [name = "", inner] = place.split(".");
+    const value = parameters[name];
+    return inner ? (isJsonObject(value) ? value[inner] : undefined) : value;
+  });
+  return values.find((value) => value != null);
+}
+
+/** Sets it in its usual place, and takes it out of the others. Undefined removes it. */
+export function withParameter(parameters: JsonObject, places: Places, value: string | number | undefined): JsonObject {
+  const next = { ...parameters };
+  for (const place of places) {
+    const [name = "", inner] = place.split(".");
+    const holder = next[name];
+    const rest = inner && isJsonObject(holder) ? Object.entries(holder).filter(([key]) => key !== inner) : [];
+    if (rest.length) next[name] = Object.fromEntries(rest);
+    else delete next[name];
+  }
+  return value === undefined ? next : { ...next, [places[0]]: value };
+}
 
 export function parsed<T>(text: string, blank: T): T {
   const reading = readJson(text);

@@ -1,4 +1,4 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { agentPath, api, type Page, queryClient, type Schemas } from "../../api";
 import type { Overrides } from "../../session";
 import { type Agent, hasRuntime, useAgentStatus } from "../agents";
@@ -9,9 +9,12 @@ const GATEWAY = "gateway";
 
 /** Chooses the provider for this agent's prompt by the same rule as the server. `id` is null if there is none. */
 export function useDestination(agent: Agent, overrides: Overrides) {
+  // A provider that has no name goes by its address. It stays on offer while the agent itself names it.
+  const address = [overrides.provider, agent.provider].find((name) => name?.includes("://"));
   const listing = useQuery({
-    queryKey: ["providers", "list"],
-    queryFn: async () => (await api.get<Page<Provider>>("/providers")).items,
+    queryKey: ["providers", "list", address],
+    queryFn: async () => (await api.get<Page<Provider>>("/providers", { query: { address } })).items,
+    placeholderData: keepPreviousData,
   });
   const status = useAgentStatus(hasRuntime(agent) ? agent.id : null);
   const providers = listing.data ?? [];
@@ -47,9 +50,10 @@ export function useModels(agent: Agent, { id, provider, settled }: Destination) 
 
 /** Null forgets what was entered. */
 export function useChangeProvider(id: string) {
+  const path = `/providers/${encodeURIComponent(id)}`;
   return useMutation({
     mutationFn: (settings: Schemas["ProviderSettings"] | null) =>
-      settings ? api.put(`/providers/${id}`, settings) : api.delete(`/providers/${id}`),
+      settings ? api.put(path, settings) : api.delete(path),
     onSuccess: () => queryClient.invalidateQueries({ queryKey: ["providers"] }),
   });
 }

@@ -111,16 +111,13 @@ class Writer:
             self._streamed -= {(author, True), (author, False)}
             self._speakers.end_block(author)
             if usage := event.usage_metadata:
-                written = usage.candidates_token_count
-                if usage.total_token_count and usage.prompt_token_count is not None:
+                sent, written = usage.prompt_token_count, usage.candidates_token_count
+                if sent is not None:
+                    sent += usage.tool_use_prompt_token_count or 0
                     # Gemini counts thoughts apart from the answer, and other models count them in it.
-                    written = (
-                        usage.total_token_count - usage.prompt_token_count - (usage.tool_use_prompt_token_count or 0)
-                    )
+                    written = usage.total_token_count - sent if usage.total_token_count else written
                 cached = usage.cached_content_token_count
-                reply.usage(
-                    usage.prompt_token_count, written, cache_read_tokens=cached, key=event.id, model=event.model_version
-                )
+                reply.usage(sent, written, cache_read_tokens=cached, key=event.id, model=event.model_version)
         return "".join(part.text or "" for part in parts if not part.thought)
 
 
