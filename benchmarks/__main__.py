@@ -15,6 +15,7 @@ _BENCHMARKS = {
     "watching": "watching:measure",
     "rows": "rows:measure",
     "rate-limit": "rate_limit:measure",
+    "edit-loop": "edit_loop:measure",
     "page": "page:measure",
     "scaling": "scaling:measure",
     "search": "search:results",

@@ -106,6 +106,12 @@ def between_keep_alives(bench, past):
     return failure(turn)
 
 
+@case("work_timeout_s")
+def long_thought(bench, past):
+    play = says("<think>Hm", HANG if past else 1.3, "</think>So")
+    return failure(bench.server.say(bench.chat(play, limits={**_short("work", past), "idle_timeout_s": 1}), "Hi"))
+
+
 @case("turn_timeout_s")
 def still_streaming(bench, past):
     play = Play(cycle([delta("."), 0.02])) if past else says(".", 0.3, ".")

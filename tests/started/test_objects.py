@@ -82,6 +82,17 @@ def test_an_agent_that_is_reported_only_with_its_answer_holds_the_call_that_gave
     assert outline(server.say(opened(server), "handoff")) == ["model", "tool", ("agent", ["model"])]
 
 
+@pytest.mark.parametrize("framework", ["openai_agents", "pydantic_ai"])
+async def test_the_cap_on_model_calls_that_the_caller_sets_is_greenrooms_limit(framework, example, model, chat):
+    example(framework)
+    settings = {"options": {"context": "agent:context"}, "limits": {"tool_rounds": 0}}
+
+    turn = await chat(python="agent:agent", **settings).say("lookup 7")
+
+    assert (turn.error.kind, len(model.requests)) == ("limit", 1)
+    assert "raise limits.tool_rounds" in turn.error.message
+
+
 def test_twenty_turns_at_once_with_the_same_words_each_keep_their_own_calls(example, model, start_server):
     example("openai_agents")
     server = start_server(*AGENT)

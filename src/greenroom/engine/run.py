@@ -25,6 +25,7 @@ from greenroom.core.turn.recording import TurnRecording, is_rerun_question
 from greenroom.core.turn.script import Script
 from greenroom.core.turn.wire import WireRecord
 from greenroom.core.turn.wire_room import WireRoom
+from greenroom.engine.deadlines import Deadlines, TracedSteps
 from greenroom.engine.gaps import gaps_of
 from greenroom.engine.notices import may_have_forgotten, memory_notices, process_notices
 from greenroom.engine.plan import Plan
@@ -83,6 +84,8 @@ class TurnRun:
         self.patience = self._script.patience = services.patience
         #: The agent's process ended under the turn.
         self.crashed = False
+        #: Set before `run` by a caller that can see them, so that they count as work.
+        self.traced_steps: TracedSteps | None = None
         self._created = time.monotonic()
         self._link: Link | None = None
         self.fold = Fold(plan.turn)
@@ -209,11 +212,11 @@ class TurnRun:
                 self._writer.remove_part(part_id)
 
     async def _watch(self, work: asyncio.Task[None]) -> Status:
-        started = time.monotonic()
+        deadlines = Deadlines(
+            self._writer, self._reply, self.patience, self.traced_steps, asks_model=self.plan.target.as_model
+        )
         while not (work.done() or self._stop.done()):
-            deadline, error = self._next_deadline(started)
-            if (remaining := deadline - time.monotonic()) <= 0:
-                raise error
+            remaining = await deadlines.remaining_s(has_mocked=bool(self._rounds and self._rounds.mocked_rounds))
             # Which deadline is next can change while waiting.
             either: list[asyncio.Future[Any]] = [work, self._stop]
             await asyncio.wait(either, timeout=min(remaining, 0.5), return_when=asyncio.FIRST_COMPLETED)
@@ -225,21 +228,6 @@ class TurnRun:
         if reason := self._stop.result():
             raise reason
         return "input_required" if any(map(is_rerun_question, self._reply.pending)) else "cancelled"
-
-    def _next_deadline(self, started: float) -> tuple[float, TurnError]:
-        clocks = [("turn_timeout_s", started, "The turn was still running after")]
-        if self._writer.idle_clock_runs:
-            clocks.append(
-                ("idle_timeout_s", self._writer.last_progress, "No answer in time: the agent sent nothing for")
-            )
-        if self._rounds and self._rounds.mocked_rounds:
-            clocks.append(("mock_timeout_s", started, "The turn with mocked tools was still running after"))
-        if patience := self.patience:
-            clocks = [(name, since + patience.waited_s(since, time.monotonic()), what) for name, since, what in clocks]
-        setting, since, what = min(clocks, key=lambda clock: clock[1] + getattr(self._limits, clock[0]))
-        seconds: float = getattr(self._limits, setting)
-        message = f"{what} {seconds:g} s. Its reply so far is kept. To wait longer, raise limits.{setting}."
-        return since + seconds, TurnError("timeout", message)
 
     async def _work(self, root: str) -> None:
         current_patience.set(self.patience)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import sys
 from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import CancelledError
@@ -138,6 +139,10 @@ class Host:
             error.crashed = True
             return error
         place = f"{os.path.relpath(message['file'], self.process.folder)}:{message['line']}" if message["file"] else ""
+        if re.match(rf"(MaxTurns|UsageLimit)Exceeded\D*{self._limits.tool_rounds + 1}\b", message["message"]):
+            problem = f"{self.name} still calls tools after the limit of {self._limits.tool_rounds} rounds."
+            advice = "Check that their results give what it needs, or raise limits.tool_rounds."
+            return TurnError("limit", f"{problem} {advice}")
         if message["cause"] == "agent":
             return TurnError("agent", f"{self.name} raised {message['message']}" + (f" ({place})" if place else ""))
         return TurnError("config", f"{place or self.name}: {message['message']}")

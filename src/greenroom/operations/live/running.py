@@ -5,12 +5,13 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy import Connection
 
 from greenroom.core.errors import ErrorKind, StorageError, TurnError
 from greenroom.core.scope import Scope
-from greenroom.core.turn import Failure, Turn
+from greenroom.core.turn import Failure, Step, Turn
 from greenroom.core.turn.recording import TurnRecording
 from greenroom.engine.plan import Plan
 from greenroom.engine.services import Services
@@ -79,6 +80,7 @@ class RunningTurns:
     def run(self, plan: Plan, services: Services, scope: Scope) -> LiveTurn:
         """For a turn that `turns.begin` has committed."""
         live = self._live[plan.turn.id] = LiveTurn(plan, services, scope, self._vault, self._merge_s)
+        live.run.traced_steps = partial(self._traced_steps, live.id)
         self._busy.set()
         self._tasks.spawn(self._run(live))
         self._bus.announce(plan.turn.conversation_id, "turn", live.id)
@@ -134,6 +136,9 @@ class RunningTurns:
             live.run.stop(TurnError("interrupted", _INTERRUPTED))
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*(live.wait() for live in self.all())), _SHUTDOWN_S)
+
+    async def _traced_steps(self, turn_id: str) -> list[Step]:
+        return (await self._database.read(traces.of_turns, [turn_id], brief=True)).get(turn_id, [])
 
     def _merge_s(self) -> float:
         """How long text pieces are merged: a moment, and longer the more turns stream at once."""

@@ -69,6 +69,8 @@ class RunDecoder:
 
     def _dispatch(self, kind: str, event: JsonObject, speaker: _Speaker) -> None:
         family, _, phase = kind.rpartition("_")
+        if family in ("REASONING", "THINKING") and phase in ("START", "END"):
+            self._reply.thinking(phase == "START")
         if family in _PROSE:
             handle = {"START": self._messages.start, "END": self._messages.end}.get(phase, self._messages.append)
             handle(_PROSE[family], event)

@@ -80,4 +80,5 @@ class PythonAdapter(Adapter):
             "body": self.agent.body,
             "conversation_id": request.conversation_id,
             "traceparent": self.transport.traceparent,
+            "most_model_calls": self.agent.limits.tool_rounds + 1,
         }

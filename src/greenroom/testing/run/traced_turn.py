@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from greenroom.core.turn import Turn
+from greenroom.core.turn import Step, Turn
 from greenroom.engine.conversation import Conversation
 from greenroom.engine.run import TurnRun
 
@@ -21,6 +21,11 @@ async def traced_turn(conversation: Conversation, run: TurnRun, watch: "Watch | 
         return TracedTurn(await conversation.finish(run), conversation.unmasked_turns[-1])
     from greenroom.tracing.merge import with_traced
 
+    async def traced_steps() -> list[Step]:
+        await watch.exchange()
+        return watch.steps
+
+    run.traced_steps = traced_steps
     async with watch.running(run.plan.turn, run.plan.input.mocks):
         turn = await conversation.finish(run)
     steps = await watch.steps_of(turn)

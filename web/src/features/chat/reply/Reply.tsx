@@ -7,6 +7,7 @@ import { Traceback } from "../../agents";
 import { ExportTestButton } from "../../tests";
 import { CompareButton } from "../CompareButton";
 import { SendingButton } from "../turnActions";
+import { Busy } from "./Busy";
 import styles from "./Reply.module.css";
 import { ReplyFigures } from "./ReplyFigures";
 import { ReplyParts, shownParts } from "./ReplyParts";
@@ -50,7 +51,7 @@ export function Reply({ turn, isLast, passedOver }: { turn: Turn; isLast: boolea
       </div>
       <div className={styles.foot}>
         {running ? (
-          parts.at(-1)?.kind !== "text" && <Dots />
+          <Busy turn={turn} parts={parts} />
         ) : (
           <>
             <ReplyFigures turn={turn} onClick={() => select(null)} />
@@ -68,16 +69,6 @@ export function Reply({ turn, isLast, passedOver }: { turn: Turn; isLast: boolea
 
 function lastErrorLog(turn: Turn): string | undefined {
   return turn.parts.flatMap((part) => (part.kind === "log" && part.level === "error" ? [part.text] : [])).at(-1);
-}
-
-function Dots() {
-  return (
-    <span role="status" aria-label="Waiting for the agent" className={styles.dots}>
-      <i />
-      <i />
-      <i />
-    </span>
-  );
 }
 
 function Ending({ turn, isEmpty, isLast }: { turn: Turn; isEmpty: boolean; isLast: boolean }) {

@@ -64,7 +64,7 @@ async def run(agent: Any, turn: Turn, reply: Reply) -> None:
         given = _input(turn)
     earlier = _responses_in(given)
     options = {"context": turn.context} if isinstance(given, list) else {}
-    result = run_streamed(get_default_agent_runner(), first, given, **options)
+    result = run_streamed(get_default_agent_runner(), first, given, max_turns=turn.most_model_calls, **options)
     try:
         await _stream(result, agent, speaker, reply)
     finally:

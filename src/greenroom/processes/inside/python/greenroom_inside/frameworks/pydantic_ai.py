@@ -47,7 +47,7 @@ def _tools(agent: Any) -> list[Any]:
 
 
 async def run(agent: Any, turn: Turn, reply: Reply) -> None:
-    from pydantic_ai import BinaryContent, DeferredToolRequests
+    from pydantic_ai import BinaryContent, DeferredToolRequests, UsageLimits
 
     _follow_nested_runs()
     _reply.set(reply)
@@ -62,6 +62,7 @@ async def run(agent: Any, turn: Turn, reply: Reply) -> None:
             deps=turn.context,
             event_stream_handler=stream.write,
             infer_name=False,
+            usage_limits=UsageLimits(request_limit=turn.most_model_calls),
         )
     finally:
         _write_usage(stream.messages(), "", reply)

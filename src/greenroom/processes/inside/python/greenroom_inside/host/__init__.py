@@ -18,7 +18,7 @@ Requests
               text; json (the parsed text, if it was sent as JSON); files [{name, media_type, data in base64}];
               answers [{call_id, approved, text, result, error}]; history (the parent turn's); messages (earlier
               ones, as [{role, content}]); state; user; body (more arguments for a callable); conversation_id;
-              traceparent.
+              traceparent; most_model_calls.
     cancel    Its `id` is a turn's. A callable that has started cannot be cancelled: end the process.
     status    Answered within 2 s by a thread of its own, whatever the project's code does.
 

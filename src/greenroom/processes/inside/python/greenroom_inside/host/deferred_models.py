@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 from . import sources
 
@@ -10,7 +11,8 @@ from . import sources
 def built() -> set[str]:
     """The libraries' deferred models that have been built by now, as module:name."""
     base = getattr(sys.modules.get("pydantic.main"), "BaseModel", None)
-    found, classes = set(), [base] if base else []
+    classes: list[Any] = [base] if base else []
+    found = set()
     for model in classes:
         classes += type.__subclasses__(model)
         names = vars(model)

@@ -235,5 +235,6 @@ async def _turn_of(request: dict[str, Any], target: Target) -> Turn:
         context=await target.context_for(conversation_id),
         traceparent=request.get("traceparent"),
         conversation_id=conversation_id,
+        most_model_calls=request.get("most_model_calls"),
         new_agent=target.new_agent,
     )

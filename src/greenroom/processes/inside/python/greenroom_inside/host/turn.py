@@ -58,6 +58,8 @@ class Turn:
     context: Any
     traceparent: str | None
     conversation_id: str
+    #: For a framework whose caller sets such a cap, and whose own default is small. None is no cap.
+    most_model_calls: int | None
     #: Makes the agent anew, by calling its factory or running its module again. For agents that hold their history.
     new_agent: Callable[[], Awaitable[Any]]
 
