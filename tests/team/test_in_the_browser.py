@@ -39,12 +39,16 @@ def test_two_replicas_behind_nginx_on_a_sub_path(postgres_url, start_server, ngi
     sign_in_and_consent(page, "ada")
 
     expect(page.get_by_text("1 credit", exact=True)).to_be_visible()
-    assert {cookie["path"] for cookie in page.context.cookies(f"{site.url}/")} == {"/greenroom/"}
+    own_cookies = [cookie for cookie in page.context.cookies() if cookie["name"].startswith("greenroom")]
+    assert {cookie["path"] for cookie in own_cookies} == {"/greenroom/"}
     send(page, "What is the weather in Paris?")
     expect(page.locator("article[data-status=completed]")).to_be_visible()
     expect(page.get_by_text("No credits left", exact=True)).to_be_visible()
     send(page, "One more")
     expect(page.get_by_text("The team has no credits left")).to_be_visible()
+    with closing(Office(env)) as office:
+        office.set_credits(2)
+    expect(page.get_by_text("The team has no credits left")).to_have_count(0)
 
     viewer = open_page(site, page.url.removeprefix(site.url), token=viewers)
     expect(viewer.get_by_text(re.compile("not found", re.I)).first).to_be_visible()
@@ -65,11 +69,14 @@ def test_two_replicas_behind_nginx_on_a_sub_path(postgres_url, start_server, ngi
     for tab in (page, second_tab):
         expect(button(tab, "Team: globex")).to_be_visible()
         expect(tab.get_by_text("It is 18 C in Paris")).to_have_count(0)
+    page.goto(link)
+    button(page, "Switch to acme").click()
+    expect(page.get_by_role("log")).to_contain_text("What is the weather in Paris?")
 
     page.goto(f"{site.url}/?agent=demo")
     page.get_by_role("textbox", name="Message", exact=True).fill("an unsent draft")
     page.wait_for_function("() => JSON.stringify(localStorage).includes('an unsent draft')")
-    button(page, "Team: globex").click()
+    button(page, "Team: acme").click()
     page.get_by_role("menuitem", name="Sign out").click()
     for tab in (page, second_tab):
         expect(tab.get_by_role("heading", name="Sign in to Greenroom")).to_be_visible()
@@ -119,6 +126,9 @@ def test_an_admin_manages_the_team(team_server, office, open_page, fake_agent):
     expect(newcomer.get_by_text("An invitation from admin@acme.test was used to sign in as you")).to_be_visible()
     expect(newcomer.locator("article[data-status=completed]")).to_be_visible()
 
+    newcomer.get_by_role("textbox", name="Message", exact=True).fill("A draft")
+    page.get_by_label("Role of new@acme.test").select_option("viewer")
+    expect(newcomer.get_by_text("Viewers can read conversations")).to_be_visible()
     page.get_by_label("Role of new@acme.test").select_option("admin")
     expect(page.get_by_label("Role of new@acme.test")).to_have_value("admin")
     newcomer.goto(f"{team_server.url}/team?tab=runners")

@@ -14,6 +14,7 @@ import { CompareView } from "../features/compare";
 import { refreshHistory } from "../features/history";
 import { AgentExitNotice, Inspector } from "../features/inspector";
 import { ModelPanel } from "../features/models";
+import { OtherTeamOffer } from "../features/team";
 import { useConversationValue, useTurnActivity } from "../live";
 import { useAddress, useSession, useTeam } from "../session";
 import { Button, Empty, ErrorBoundary, Panes, Skeleton, useStartPane } from "../ui";
@@ -126,9 +127,11 @@ function NotFound({ id }: { id: string }) {
   if (looking) return <Skeleton label="Asking the agent for this conversation" />;
   const startAgain = <Button onClick={() => useSession.getState().newChat()}>Start again</Button>;
   return (
-    <Empty title="Conversation not found" action={startAgain}>
-      It was deleted, or it belongs to another project or user.
-      {error && <p>The agent could not be asked for it. {error.message}</p>}
-    </Empty>
+    <OtherTeamOffer what="conversation" id={id}>
+      <Empty title="Conversation not found" action={startAgain}>
+        It was deleted, or it belongs to another project or user.
+        {error && <p>The agent could not be asked for it. {error.message}</p>}
+      </Empty>
+    </OtherTeamOffer>
   );
 }

@@ -14,7 +14,7 @@ import {
   useState,
 } from "react";
 import { looksLikeJson } from "../../api";
-import { useSession } from "../../session";
+import { useSession, useTeam } from "../../session";
 import { Badge, Button, cx, ErrorBoundary, errorMessage, IconButton, jsonError, Notice, Skeleton } from "../../ui";
 import styles from "./Composer.module.css";
 import { useDictation } from "./dictation";
@@ -81,6 +81,12 @@ export function Composer({ onSend, onStop, running, draftKey, disabledReason, fi
     return () => clearTimeout(timer);
   }, [newChats]);
 
+  // A refusal for want of credits is over once the team has some again.
+  const hasCredits = useTeam()?.credits !== 0;
+  useEffect(() => {
+    if (hasCredits) setProblem(null);
+  }, [hasCredits]);
+
   async function send(plain = false) {
     if (!free || inFlight.current || (invalid && !plain)) return;
     setQueued(files === "preparing" ? { plain } : null);
@@ -127,6 +133,8 @@ export function Composer({ onSend, onStop, running, draftKey, disabledReason, fi
 
   return (
     <div className={styles.composer}>
+      {/* A draft hides the placeholder that gives the reason. */}
+      {disabledReason && text && <Notice>{disabledReason}</Notice>}
       {problem && (
         <Notice tone="red" action={<Dismiss onClick={() => setProblem(null)} />}>
           {problem}
