@@ -19,6 +19,7 @@ _BENCHMARKS = {
     "page": "page:measure",
     "scaling": "scaling:measure",
     "search": "search:results",
+    "storage": "storage:measure",
 }
 
 names = sys.argv[1:] or list(_BENCHMARKS)

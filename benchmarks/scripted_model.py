@@ -28,7 +28,7 @@ def _chunk(content: str | None, finish: str | None = None) -> bytes:
 
 async def _complete(request: web.Request) -> web.StreamResponse:
     body = await request.json()
-    message = body["messages"][-1]["content"]
+    message = str(body["messages"][-1]["content"])
     paced = re.match(r"(\d+)x(\d+)", message)
     count, pause_ms = (int(paced[1]), int(paced[2])) if paced else (1, 0)
     pieces = re.findall(r"\S+\s*", CODE * count) if "code" in message else [f"w{number} " for number in range(count)]

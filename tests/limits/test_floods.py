@@ -130,7 +130,7 @@ def test_an_endless_generator(bench):
 
 
 def test_a_callable_that_prints_without_a_line_end_still_answers(bench):
-    turn = bench.evaluated("all(sys.stdout.write('x' * 10**6) for _ in range(40)) and 'So'")
+    turn = bench.evaluated("all(sys.stdout.write('x' * 10**6) for _ in range(70)) and 'So'")
 
     assert (turn["status"], turn["text"]) == ("completed", "So")
     assert "raise limits.trace_bytes" in next(part["text"] for part in turn["parts"] if part.get("level") == "warning")

@@ -63,10 +63,7 @@ class EventWriter:
             self.idle_clock_runs = True
             self.progress()
 
-    def new_part(self, kind: Literal["text", "reasoning", "tool_call", "file", "log"], **fields: Json) -> str:
-        if kind == "log":
-            self.log(**fields)
-            return ""
+    def new_part(self, kind: Literal["text", "reasoning", "tool_call", "file"], **fields: Json) -> str:
         self._parts += 1
         self.spend(_RECORD_OVERHEAD if self._parts > _FREE_PARTS else 0)
         # A continued call may be Greenroom's own note of a result that the user typed.
@@ -129,9 +126,6 @@ class EventWriter:
         part = PartSet(part_id=short_id(), fields=jsontext.clean(self._opening("log", text=text, level=level)))
         if self._trace.admits_log(part):
             self._emit(part)
-
-    def room_in_trace(self, size: int) -> bool:
-        return True
 
     def end_trace(self, *, has_dropped_wire: bool = False) -> None:
         """Writes the logs and the steps' content that came past `trace_bytes` and waited for the end of the turn."""

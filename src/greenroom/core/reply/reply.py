@@ -147,15 +147,14 @@ class Reply:
         self._writer.new_part("file", url=url, media_type=media_type, name=name)
 
     def log(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
-        if text and self._writer.room_in_trace(_RECORD_BYTES + len(text)):
-            self._writer.new_part("log", text=text, level=level)
+        if text:
+            self._writer.log(text, level)
 
     # Steps
 
     def start_step(self, kind: StepKind, name: str, **fields: Json) -> str:
         """`fields` are those of Step. The parent is the step last given to `speak_as`, unless they name another."""
         self._overhead.add(_RECORD_BYTES + len(name))
-        self._writer.room_in_trace(_RECORD_BYTES)
         step_id = self._writer.start_step(kind, name, fields)
         if kind == "model":
             self._model_steps.add(step_id)

@@ -105,8 +105,11 @@ class Attachments(OperationGroup):
                 namesakes = [each for each in others if each.name == attachment.name and each.id != attachment_id]
                 texts = {text or "" for each in namesakes for text in (each.text, as_sent(connection, each).text)}
                 document = as_sent(connection, attachment)
+                # First, since a file's row is locked before its conversation's.
+                attachments.remove(connection, attachment)
                 erase_copies(connection, scope, attachment.conversation_id, document, vault, texts)
-            attachments.remove(connection, attachment)
+            else:
+                attachments.remove(connection, attachment)
             return attachment
 
         self.extractions.announce(await self.database.write(erase))
