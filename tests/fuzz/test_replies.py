@@ -37,7 +37,7 @@ def spoiled_tape(protocol, random):
     words = words_in(source, *(["protocols/vercel"] * (protocol == "cloudflare")))
     rare = [f"event: {name}\ndata: {json.dumps(data)}\n\n" for name, data in RARE_FRAMES.get(protocol, [])]
     # An agent that never finishes is polled until this runs out.
-    tape["agent"]["limits"] = {"idle_timeout_s": 2}
+    tape["agent"]["limits"] = {"idle_timeout_s": 2, "work_timeout_s": 2}
     for _ in range(random.choice([1, 2, 4])):
         exchange = random.choice([each for each in tape["exchanges"] if each["frames"]] or tape["exchanges"])
         frames, way = exchange["frames"], random.randrange(20)

@@ -84,6 +84,7 @@ def test_traced_tools_stand_in_the_chat_while_it_runs_and_after_a_reload(shared_
 
     ask(agent, asking("And tomorrow?"))
     expect(calls).to_have_text(NAMES)
+    expect(page.get_by_role("status", name="Waiting for the agent")).to_contain_text(f"Running {NAMES[-1]}")
     shared_server.call("POST", f"/turns/{turn['id']}/cancel")
     expect(page.get_by_text("Stopped.")).to_be_visible()
     page.reload()
