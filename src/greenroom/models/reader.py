@@ -45,10 +45,15 @@ def read_call(request: Json, response: Json = None) -> ModelCall:
     system = read_system(fields.system)
     return ModelCall(
         messages=[*([system] if system.blocks else []), *read_messages(fields.messages)],
-        tools=list(read_tools(fields.tools or fields.parameters.get("functions"))),
+        tools=offered_tools(request),
         parameters=fields.parameters,
         replies=read_messages(_reply_messages(response), "assistant"),
     )
+
+
+def offered_tools(request: Json) -> list[OfferedTool]:
+    fields = request_fields(request)
+    return list(read_tools(fields.tools or fields.parameters.get("functions")))
 
 
 def request_fields(request: Json) -> RequestFields:

@@ -86,5 +86,10 @@ def error_of(result: ResultBlock) -> str | None:
 
 def latest_results(api: ChatApi, request: JsonObject) -> list[ResultBlock]:
     """An agent may add a message of its own after them."""
-    replies = [reply for section in sections_of(api.messages(request)) for reply in section.replies]
-    return replies[-1].results if replies else []
+    messages, count = api.messages(request), 8
+    while True:
+        replies = [reply for section in sections_of(messages[-count:]) for reply in section.replies]
+        # The first reply of a history's end may have been cut.
+        if len(replies) > 1 or count >= len(messages):
+            return replies[-1].results if replies else []
+        count *= 4

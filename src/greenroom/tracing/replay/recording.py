@@ -14,7 +14,7 @@ from greenroom.core.turn.recorded_call import RecordedCall, RecordedTool, now
 from greenroom.core.values import Json
 from greenroom.models.api import ModelApi
 from greenroom.models.apis import api_of
-from greenroom.models.reader import read_call
+from greenroom.models.reader import offered_tools
 from greenroom.project import textfile
 from greenroom.tracing.replay import recording_file, row_file, streams
 from greenroom.tracing.replay.clock import Clock
@@ -77,8 +77,8 @@ class Recording:
 
     @property
     def uses_tools(self) -> bool:
-        return bool(self._outcomes) or any(
-            tool.is_function for call in self.calls for tool in read_call(call.request).tools
+        return any(tool.is_function for call in self.calls for tool in offered_tools(call.request)) or bool(
+            self._outcomes
         )
 
     def tools_inside(self, tool: RecordedTool) -> list[RecordedTool]:
