@@ -3,6 +3,7 @@
 import json
 import random
 import uuid
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -164,6 +165,20 @@ def test_300_calls_with_a_growing_prompt_stay_small_and_come_back_whole(as_one_t
     assert reloaded(tmp_path, calls).calls == calls
     text = (tmp_path / "a.recording.json").read_text()
     assert (len(text) < 300_000, text.count(said[70]), text.count('"w0 w1 w2 w3 w4 "')) == (True, 1 + as_one_text, 1)
+
+
+def test_recording_again_after_a_change_in_one_line_of_the_prompt_changes_few_lines(tmp_path):
+    def lines(rule, start):
+        prompt = "".join(f"Rule {n}: {rule if n == 40 else 'be brief'}.\n" for n in range(100))
+        requests = [{"system": prompt, "messages": [f"Step {m}" for m in range(n)]} for n in range(50)]
+        calls = [replace(call(each), at=start + timedelta(seconds=n)) for n, each in enumerate(requests)]
+        assert reloaded(tmp_path, calls).calls == calls
+        return (tmp_path / "a.recording.json").read_text().splitlines()
+
+    before, after = lines("be brief", THEN), lines("be kind", THEN + timedelta(days=1))
+
+    changed = [new.strip() for old, new in zip(before, after, strict=True) if old != new]
+    assert changed == ['"Rule 40: be kind.\\n",', '"at": "2024-02-10T15:04:05-08:00"']
 
 
 def test_a_stream_of_json_lines_is_kept_short_too(tmp_path):

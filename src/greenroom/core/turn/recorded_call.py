@@ -47,7 +47,7 @@ class RecordedCall:
     inside: str | None = None
     #: It named no turn while several tests ran, so it may be another's.
     shared: bool = False
-    #: None in a recording of version 1.
+    #: None where the file leaves it out.
     at: AwareDatetime | None = field(default_factory=now, compare=False)
 
     @property

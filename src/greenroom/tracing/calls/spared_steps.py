@@ -18,7 +18,9 @@ def spared_steps(
     ids = {each.step: short_id() for each in tools if each.step}
     steps = []
     inner: list[RecordedCall | RecordedTool] = [*calls, *tools]
-    for each in sorted(inner, key=lambda each: each.at.timestamp() if each.at else 0):
+    if all(each.at for each in inner):
+        inner.sort(key=lambda each: each.at.timestamp() if each.at else 0)
+    for each in inner:
         place: JsonObject = {
             "parent_id": ids.get(each.inside or "", step_id),
             "started_at": timestamp(),

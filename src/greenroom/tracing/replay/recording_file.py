@@ -33,7 +33,17 @@ def as_json(calls: Sequence[RecordedCall], tools: Sequence[RecordedTool]) -> Jso
     numbers = {tool.step: str(number) for number, tool in enumerate(tools, 1) if tool.step}
     calls = [replace(call, inside=numbers.get(call.inside or "")) for call in calls]
     tools = [replace(t, step=numbers.get(t.step or ""), inside=numbers.get(t.inside or "")) for t in tools]
-    return {"calls": list(map(_fields, calls)), "tools": list(map(_fields, tools))}
+    minutes: set[int] = set()
+
+    def fields(each: RecordedCall | RecordedTool) -> JsonObject:
+        # Times are new too. A replay needs each minute once, and the order of what happened inside a tool.
+        if each.at and (minute := int(each.at.timestamp() // 60)) not in minutes:
+            minutes.add(minute)
+        elif not each.inside:
+            each = replace(each, at=None)
+        return _fields(each)
+
+    return {"calls": list(map(fields, calls)), "tools": list(map(fields, tools))}
 
 
 def parsed(path: Path) -> Json:

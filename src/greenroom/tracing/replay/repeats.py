@@ -1,8 +1,9 @@
 """JSON in which repeated content stands once, where it first occurs. docs/ci.md describes the three markers."""
 
-import hashlib
 import json
 import re
+import sys
+from itertools import chain
 
 from greenroom.core.values import Json
 
@@ -25,18 +26,43 @@ def with_repeats(value: Json) -> Json:
     return _Reader().read(value, "")[0]
 
 
+class _Contents:
+    """Gives equal values the same number. One that is met again as the same object is not gone through again."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[object, int] = {}
+        #: Holding the value keeps its id from being given to another.
+        self._met: dict[int, tuple[Json, int, int]] = {}
+
+    def of(self, value: Json) -> tuple[int, int]:
+        """Its number, and its length as JSON."""
+        if (met := self._met.get(id(value))) is None:
+            if isinstance(value, dict | list):
+                items = chain.from_iterable(value.items()) if isinstance(value, dict) else value
+                parts = [self.of(item) for item in items]
+                key: object = type(value), *(number for number, _ in parts)
+                length = max(sum(length + 2 for _, length in parts), 2)
+            else:
+                key = text = json.dumps(value)
+                length = len(text)
+            met = self._met[id(value)] = value, self._numbers.setdefault(key, len(self._numbers)), length
+        return met[1:]
+
+
 class _Writer:
     def __init__(self) -> None:
-        self._first: dict[bytes, str] = {}
+        self._contents = _Contents()
+        self._first: dict[int, str] = {}
         #: The latest list that has an item, and where. A history that grows is then one range of the one before.
-        self._latest: dict[bytes, tuple[str, list[bytes], int]] = {}
+        self._latest: dict[int, tuple[str, list[int], int]] = {}
 
     def write(self, value: Json, pointer: str) -> Json:
-        if len(text := json.dumps(value)) >= _SHORTEST_SHARED:
-            if (first := self._first.setdefault(_digest(text), pointer)) != pointer:
+        number, length = self._contents.of(value)
+        if length >= _SHORTEST_SHARED:
+            if (first := self._first.setdefault(number, pointer)) != pointer:
                 return {"$same": first}
             if isinstance(value, str) and len(value) > _SHORTEST_SPLIT and len(lines := _LINE.findall(value)) > 1:
-                return {"$text": self._items(lines, pointer)}
+                return {"$text": self._items(list(map(sys.intern, lines)), pointer)}
         if isinstance(value, dict):
             return {
                 f"${key}" if _MARKER.fullmatch(key) else key: self.write(item, _child(pointer, key))
@@ -45,22 +71,22 @@ class _Writer:
         return self._items(value, pointer) if isinstance(value, list) else value
 
     def _items(self, items: list[Json], pointer: str) -> list[Json]:
-        texts = [json.dumps(item) for item in items]
-        digests = list(map(_digest, texts))
+        contents = list(map(self._contents.of, items))
+        numbers = [number for number, _ in contents]
         written: list[Json] = []
         index = 0
         while index < len(items):
-            source, others, start = self._latest.get(digests[index], ("", [], 0))
+            source, others, start = self._latest.get(numbers[index], ("", [], 0))
             count, most = 0, min(len(items) - index, len(others) - start)
-            while count < most and digests[index + count] == others[start + count]:
+            while count < most and numbers[index + count] == others[start + count]:
                 count += 1
-            if count > 1 and sum(map(len, texts[index : index + count])) >= _SHORTEST_SHARED:
+            if count > 1 and sum(length for _, length in contents[index : index + count]) >= _SHORTEST_SHARED:
                 written.append({"$items": f"{source} {start}-{start + count - 1}"})
                 index += count
             else:
                 written.append(self.write(items[index], _child(pointer, index)))
                 index += 1
-        self._latest |= {digests[index]: (pointer, digests, index) for index in reversed(range(len(items)))}
+        self._latest |= {numbers[index]: (pointer, numbers, index) for index in reversed(range(len(items)))}
         return written
 
 
@@ -111,7 +137,3 @@ def _checked(size: int, most: int = _LARGEST) -> int:
 
 def _child(pointer: str, key: str | int) -> str:
     return f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
-
-
-def _digest(text: str) -> bytes:
-    return hashlib.sha256(text.encode()).digest()
