@@ -30,7 +30,7 @@ from greenroom.testing.run.environment import RunEnvironment, local_environment
 from greenroom.testing.run.plan import Column, plan
 from greenroom.testing.run.progress import Progress
 from greenroom.testing.run.resuming import resume
-from greenroom.testing.run.runner import DEFAULT_JOBS
+from greenroom.testing.run.runner import default_jobs
 from greenroom.testing.run.saves import Saves
 from greenroom.workspace.workspace import Workspace
 
@@ -43,7 +43,7 @@ def test(
     *paths: Path,
     agent: Annotated[list[str] | None, Parameter(negative=())] = None,
     context: str | None = None,
-    jobs: Count = DEFAULT_JOBS,
+    jobs: Count | None = None,
     repeat: Count = 1,
     pass_rate: float = 1,
     max_cost: float | None = None,
@@ -68,7 +68,7 @@ def test(
     context
         What the framework hands to an agent object's tools, as module:name.
     jobs
-        How many tests run at once.
+        How many tests run at once: 4, and in a replay no more than there are cores.
     repeat
         Run each test this many times, and show its pass rate.
     pass_rate
@@ -96,7 +96,8 @@ def test(
     reports = ReportFiles(junit, html, csv)
 
     def new_run() -> _Run:
-        return _Run(agent or [], mode, jobs, repeat, pass_rate, failed, json, reports, Progress(max_cost))
+        at_once = jobs or default_jobs(mode)
+        return _Run(agent or [], mode, at_once, repeat, pass_rate, failed, json, reports, Progress(max_cost))
 
     with suppress(asyncio.CancelledError), ExitStack() as opened:
         run = new_run()

@@ -23,7 +23,7 @@ from greenroom.testing.run import suite
 from greenroom.testing.run.dialogue import Dialogue
 from greenroom.testing.run.environment import local_environment
 from greenroom.testing.run.plan import plan
-from greenroom.testing.run.runner import DEFAULT_JOBS
+from greenroom.testing.run.runner import default_jobs
 from greenroom.workspace.workspace import Workspace
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -191,7 +191,8 @@ class Chat(_Chat):
 async def run_tests_async(*paths: PathLike, **options: Unpack[RunOptions]) -> Report:
     """What `greenroom test` does, without printing. A bad file raises InputError; a failed test is in the report."""
     folder = Path(options.get("folder") or Path.cwd())
-    jobs, repeat, mode = options.get("jobs", DEFAULT_JOBS), options.get("repeat", 1), options.get("mode", "live")
+    repeat, mode = options.get("repeat", 1), options.get("mode", "live")
+    jobs = options.get("jobs", default_jobs(mode))
     if unknown := options.keys() - RunOptions.__annotations__.keys():
         raise TypeError(f"run_tests takes no option {unknown.pop()!r}")
     if min(jobs, repeat) < 1 or mode not in ("live", "record", "replay"):

@@ -22,7 +22,7 @@ from greenroom.testing.results import Mode
 from greenroom.testing.run import suite
 from greenroom.testing.run.environment import RunEnvironment, local_environment
 from greenroom.testing.run.plan import plan
-from greenroom.testing.run.runner import DEFAULT_JOBS
+from greenroom.testing.run.runner import default_jobs
 from greenroom.workspace.workspace import Workspace
 
 _MOST_SHOWN = 10
@@ -86,7 +86,7 @@ class GreenroomItem(pytest.Item):
         columns = await suite.agent_columns(environment, option.greenroom_agent or ())
         await suite.prepare(environment, [self.case], columns)
         planned = plan([self.case], columns, option.greenroom_repeat, option.greenroom_pass_rate)
-        return await suite.run_plan(environment, planned, DEFAULT_JOBS)
+        return await suite.run_plan(environment, planned, default_jobs(environment.mode))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         return str(excinfo.value) if excinfo.errisinstance(pytest.fail.Exception) else super().repr_failure(excinfo)

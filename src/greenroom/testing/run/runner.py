@@ -1,6 +1,7 @@
 """Runs tests, side by side."""
 
 import asyncio
+import os
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from itertools import takewhile
@@ -14,7 +15,7 @@ from greenroom.core.values import JsonObject
 from greenroom.testing.format.case import Case
 from greenroom.testing.format.steps import ExpectError, Sending, SimulateUser
 from greenroom.testing.rates import total_cost
-from greenroom.testing.results import CaseResult, Check, StepResult, worst
+from greenroom.testing.results import CaseResult, Check, Mode, StepResult, worst
 from greenroom.testing.run.dialogue import Dialogue
 from greenroom.testing.run.environment import RunEnvironment
 from greenroom.testing.run.plan import Attempt
@@ -26,8 +27,13 @@ if TYPE_CHECKING:
     from greenroom.testing.run.watch import Watch
 
 T = TypeVar("T")
-DEFAULT_JOBS = 4
+_DEFAULT_JOBS = 4
 _LONGEST_REPLY = 1000
+
+
+def default_jobs(mode: Mode) -> int:
+    """A replay waits for no model, so more jobs than cores would only load the agent more often."""
+    return min(_DEFAULT_JOBS, os.cpu_count() or 1) if mode == "replay" else _DEFAULT_JOBS
 
 
 async def side_by_side(items: Sequence[T], run: Callable[[T], Awaitable[None]], jobs: int) -> None:
