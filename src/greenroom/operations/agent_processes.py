@@ -22,7 +22,7 @@ from greenroom.workspace.linked_agents import LinkedAgents
 from greenroom.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from greenroom.workspace.ledger import Ledger
+    from greenroom.workspace.stored_ledger import StoredLedger
 
 
 class ProcessRecord(Value):
@@ -100,7 +100,7 @@ class AgentProcesses:
         await self.spares.aclose()
         await self._linked.close()
 
-    def ledger(self, team_id: str, agent_id: str | None, target: Target | None) -> "Ledger":
+    def ledger(self, team_id: str, agent_id: str | None, target: Target | None) -> "StoredLedger":
         """For steps in the turns of this agent, or with None of any. `target` is the agent that likely sends them."""
         from greenroom.workspace.stored_ledger import StoredLedger
 
@@ -115,7 +115,7 @@ class AgentProcesses:
             workspace.database, workspace.vault, team_id, likely, name, limits.trace_bytes, announce, agent_id=agent_id
         )
 
-    def _ledger_of(self, target: Target | None) -> "Ledger":
+    def _ledger_of(self, target: Target | None) -> "StoredLedger":
         # The command of `greenroom run` may serve any address.
         is_known = target and target.id != self._run_agent_id
         return self.ledger(LOCAL.team_id, target.id if target and is_known else None, target)

@@ -16,7 +16,7 @@ from greenroom.server.auth.tap_keys import key_holder
 from greenroom.server.context import Context
 from greenroom.store.chat import traces
 from greenroom.tracing.app import TracingApp
-from greenroom.tracing.tap_context import TapContext
+from greenroom.tracing.tap_context import Ledger, TapContext
 
 
 class TapContexts:
@@ -40,18 +40,19 @@ class TapContexts:
     async def _of_agent(self, key: str, team_id: str, agent_id: str) -> TapContext | None:
         directory = self._context.directory
 
-        def find(connection: Connection) -> tuple[Scope, Target]:
+        def find(connection: Connection) -> tuple[Scope, Target, Ledger]:
             scope = Scope(team_id, traces.agent_owner(connection, team_id, agent_id) or "", "viewer")
-            return scope, directory.target(connection, scope, directory.find(connection, scope, agent_id))
+            target = directory.target(connection, scope, directory.find(connection, scope, agent_id))
+            ledger = self._context.ops.agent_processes.ledger(team_id, agent_id, target)
+            return scope, target, ledger.for_one_request(connection)
 
         try:
-            scope, target = await self._context.database.read(find)
+            scope, target, ledger = await self._context.database.read(find)
         except NotFoundError:
             return None
         secrets = self._secrets[team_id, agent_id]
         secrets.known[key] = "TAP_KEY"
         secrets.know(target)
-        ledger = self._context.ops.agent_processes.ledger(team_id, agent_id, target)
         network = self._context.ops.networks.reaching(scope, target.agent)
         return TapContext(ledger, secrets, target.agent.tap or Tap(), network, shared=not scope.is_local)
 

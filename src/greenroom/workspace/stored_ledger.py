@@ -34,6 +34,11 @@ class StoredLedger(Ledger):
     trace_bytes: int = Limits.model_fields["trace_bytes"].default
     #: Is given the conversation and the turn that got steps.
     on_steps: Callable[[str, str], None] = lambda _, __: None
+    _known_tests: dict[str, WatchedTest] | None = None
+
+    def for_one_request(self, connection: Connection) -> "StoredLedger":
+        """It reads the running tests now, which spares a tapped call a second trip to the database."""
+        return replace(self, _known_tests=self._tests(connection) if self.team_id == LOCAL.team_id else {})
 
     async def exchange(self, agent_id: str, test_id: str, test: WatchedTest, listener: Listener) -> None:
         def exchange(connection: Connection) -> list[TestNews]:
@@ -54,6 +59,8 @@ class StoredLedger(Ledger):
         await self.database.write(lambda connection: watched_turns.add(connection, test_id, self._sealed(news)))
 
     async def tests(self) -> dict[str, WatchedTest]:
+        if self._known_tests is not None:
+            return self._known_tests
         # A team server starts no agent.
         return await self.database.read(self._tests) if self.team_id == LOCAL.team_id else {}
 

@@ -1,10 +1,12 @@
 """Named secrets of a team. Values are sealed before they come here."""
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from greenroom.core.values import timestamp
 from greenroom.store import deletions
 from greenroom.store.tables.teams import secrets
+
+_SEALED = select(secrets.c.sealed).filter_by(team_id=bindparam("team"), name=bindparam("name"))
 
 
 def put(connection: Connection, team_id: str, name: str, sealed: str) -> None:
@@ -13,7 +15,7 @@ def put(connection: Connection, team_id: str, name: str, sealed: str) -> None:
 
 
 def get(connection: Connection, team_id: str, name: str) -> str | None:
-    sealed: str | None = connection.scalar(select(secrets.c.sealed).filter_by(team_id=team_id, name=name))
+    sealed: str | None = connection.scalar(_SEALED, {"team": team_id, "name": name})
     return sealed
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import Connection, delete, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
 
 from greenroom.core.values import JsonObject
 from greenroom.store.statements import upsert
@@ -11,6 +11,9 @@ from greenroom.store.tables.tests import watched_steps, watched_turns
 # Shorter than it takes to restart a dead worker's run, whose turns would otherwise meet their own doubles.
 LEASE_S = 8
 _LEFT_BEHIND_S = 600
+_RUNNING = select(watched_turns.c.id, watched_turns.c.agent_id, watched_turns.c.candidate).where(
+    watched_turns.c.team_id == bindparam("team"), watched_turns.c.lease_until > bindparam("now")
+)
 
 
 def watch(connection: Connection, team_id: str, agent_id: str, test_id: str, state: JsonObject) -> None:
@@ -26,11 +29,8 @@ def forget(connection: Connection, test_id: str) -> None:
 
 def running(connection: Connection, team_id: str, agent_id: str | None) -> dict[str, JsonObject]:
     """The state of each test by its id. None is any agent."""
-    query = select(watched_turns.c.id, watched_turns.c.candidate).filter_by(team_id=team_id)
-    query = query.where(watched_turns.c.lease_until > time.time())
-    return {
-        row.id: row.candidate for row in connection.execute(query.filter_by(agent_id=agent_id) if agent_id else query)
-    }
+    rows = connection.execute(_RUNNING, {"team": team_id, "now": time.time()})
+    return {row.id: row.candidate for row in rows if not agent_id or row.agent_id == agent_id}
 
 
 def traces(connection: Connection, test_id: str) -> frozenset[str]:
