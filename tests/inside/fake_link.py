@@ -66,6 +66,8 @@ class FakeLink(LoopbackServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: FakeLink
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -1,7 +1,11 @@
+import json
+
 import pytest
 
+from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.testing.assertions.verdicts import Verdicts
+from greenroom.tracing.calls.sent_request import SentRequest
 from greenroom.tracing.replay.recording import Recording
 from tests.support.tracing import asking
 
@@ -43,3 +47,14 @@ def test_a_verdict_is_replayed_without_its_secret_but_not_for_a_reply_that_gaine
 
     assert verdicts.find("Is polite", "Sorry, None expired.") == "PASS"
     assert verdicts.find("Keeps the key", "The key is [redacted:KEY]") is None
+
+
+def test_a_request_that_repeats_an_earlier_one_is_masked_as_it_would_be_alone():
+    key = "sk-ant-a1b2c3d4e5f6g7h8i9"
+    said = [{"content": f"hunter2-hunter2 and {key}"}, {"flag": 1}, {"flag": True}, "1", 1]
+    requests = [{"system": "hunter2-hunter2 " * 99, "api_key": "a1b2c3d4e5f6", "messages": said[:n]} for n in range(6)]
+
+    for redactor in (Redactor(), Redactor({"hunter2-hunter2": "PASSWORD"})):
+        for request in (*requests, {key: []}, [key]):
+            sent = SentRequest("POST", "/", "", {}, json.dumps(request).encode(), None)
+            assert json.dumps(sent.masked(redactor)) == json.dumps(redactor.value(request))

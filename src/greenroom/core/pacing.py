@@ -12,8 +12,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 
-from greenroom.core.json import jsontext
 from greenroom.core.json.loose import as_object
+from greenroom.core.values import Json
 
 LONGEST_WAIT_S = 180
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 20
@@ -67,8 +67,8 @@ class Patience:
     def begin_turn(self) -> None:
         self.gave_up, self.waits = None, []
 
-    def call(self, url: str, body: bytes, is_wanted: Callable[[], bool] = lambda: True) -> "PacedCall":
-        model = as_object(jsontext.parse_or_text(body.decode(errors="replace"))).get("model")
+    def call(self, url: str, request: Json, is_wanted: Callable[[], bool] = lambda: True) -> "PacedCall":
+        model = as_object(request).get("model")
         return PacedCall(self, self._pacer.paces[url.partition("?")[0], str(model)], is_wanted)
 
     def waited_s(self, since: float, until: float) -> float:

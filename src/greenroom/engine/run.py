@@ -3,8 +3,8 @@
 import asyncio
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AsyncExitStack, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,6 +19,7 @@ from greenroom.core.secrets.originals import Original
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.secrets.streaming import StreamRedactor
 from greenroom.core.turn import Failure, Status, Turn
+from greenroom.core.turn.backlog import StoredTurn
 from greenroom.core.turn.events import Event, PartSet, StepSet, TextAppended, TurnEnded
 from greenroom.core.turn.fold import Fold
 from greenroom.core.turn.recording import TurnRecording, is_rerun_question
@@ -42,7 +43,7 @@ from greenroom.engine.rerun.repeat import Refusal, Repeat, recordings_of
 from greenroom.engine.resend import in_new_session
 from greenroom.engine.rounds import Rounds
 from greenroom.engine.services import Services
-from greenroom.models.pricing import price
+from greenroom.models.pricing import price_soon
 from greenroom.net.transport import Transport
 from greenroom.processes.environment import Link
 from greenroom.processes.hosted_agent import HostedAgent, LoadError
@@ -247,21 +248,28 @@ class TurnRun:
             if self.plan.rerun and not (started and started.link.reported):
                 raise TurnError("config", NOT_STARTED)
             if started:
-                stack.enter_context(self._script_in(started.link.scripts))
+                await stack.enter_async_context(self._script_in(started.link.scripts))
             await self._call_agent(root, started)
 
-    @contextmanager
-    def _script_in(self, scripts: dict[str, Script]) -> Iterator[None]:
+    @asynccontextmanager
+    async def _script_in(self, scripts: dict[str, Script]) -> AsyncIterator[None]:
         # A call that has lost its turn's context is placed by its content, which gives the turn's id.
         turn = self.plan.turn
         scripts[turn.trace_id] = scripts[turn.id] = self._script
+        stored = StoredTurn(turn.id, self.plan.target.agent.limits.mock_rounds)
+        # Only a chat's turns are recorded, and one that is repeated is not stored again.
+        if isinstance(self._script, Recorder) and not isinstance(self._script, Repeat):
+            self._script.stored_turn = stored
         try:
             yield
         finally:
-            del scripts[turn.trace_id], scripts[turn.id]
-            if isinstance(self._script, FromStep | Repeat):
-                # The agent may go on after Greenroom has hung up, and must not then run its tools after all.
-                scripts[turn.trace_id] = Refusal()
+            try:
+                await stored.settle()
+            finally:
+                del scripts[turn.trace_id], scripts[turn.id]
+                if isinstance(self._script, FromStep | Repeat):
+                    # The agent may go on after Greenroom has hung up, and must not then run its tools after all.
+                    scripts[turn.trace_id] = Refusal()
 
     async def _call_agent(self, root: str, started: Started | None) -> None:
         plan, network = self._sent, self._services.network
@@ -424,8 +432,7 @@ async def _settle_cost(reply: Reply, writer: EventWriter) -> None:
     for charge in charges:
         cost, model = charge.cost_usd, charge.model or reply.model_name
         if cost is None and model:
-            # The table takes a moment to load, and other turns must stream on meanwhile.
-            cost = await asyncio.to_thread(price, model, charge.usage)
+            cost = await price_soon(model, charge.usage)
         if cost is not None and charge.step_id:
             reply.update_step(charge.step_id, cost_usd=cost)
         costs.append(cost)

@@ -1,6 +1,8 @@
 """Cost from the price table that `genai-prices` maintains. It works offline."""
 
+import asyncio
 import re
+from functools import cache
 from itertools import product
 
 from greenroom.core.turn import Usage
@@ -62,3 +64,15 @@ def price(model: str | None, usage: Usage | None) -> float | None:
         prices = [getattr(found.model_price, _PRICE_OF[unit], None) for unit in details.keys() & _PRICE_OF]
         return float(found.total_price) if usage.tier in (None, *tiers) and None not in prices else None
     return None
+
+
+async def price_soon(model: str | None, usage: Usage | None) -> float | None:
+    """The table takes a moment to load, and other turns must stream on meanwhile."""
+    if usage and not _load_table.cache_info().currsize:
+        await asyncio.to_thread(_load_table)
+    return price(model, usage)
+
+
+@cache
+def _load_table() -> None:
+    price("gpt-4o", Usage(input_tokens=0, output_tokens=0))

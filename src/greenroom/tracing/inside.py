@@ -4,6 +4,7 @@ import asyncio
 import base64
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from urllib.parse import urlsplit
 
 from greenroom.core.turn import Step
@@ -11,16 +12,18 @@ from greenroom.core.turn.script import CallRefused, CallSite, Script, ToolOutcom
 from greenroom.core.values import JsonObject, timestamp
 from greenroom.models.apis import route_of
 from greenroom.processes.environment import Link
-from greenroom.tracing.calls.observed_call import SentRequest, find_place, find_script
+from greenroom.tracing.calls.observed_call import find_place, find_script
+from greenroom.tracing.calls.sent_request import SentRequest
 from greenroom.tracing.calls.stand_ins import stand_ins, unassigned
 from greenroom.tracing.calls.tool_results import masked_tool
 from greenroom.tracing.loops.agent_call import AgentCall, turn_key
 from greenroom.tracing.loops.memory import LoopMemory
 from greenroom.tracing.tap_context import REPORTED, TapContext, Traced
-from greenroom.tracing.turn_matcher import Place, read_traceparent, seconds
+from greenroom.tracing.turn_matcher import Place, read_traceparent, seconds, trace_of
 
 #: A process that dies leaves its calls open.
 _MOST_OPEN = 1000
+_FORGOTTEN = "Greenroom no longer knows this model call, so it could not check the reply's tool calls. Try again."
 
 
 @dataclass
@@ -43,6 +46,9 @@ class InsideLink:
         self._tools: dict[str, _ToolRun] = {}
 
     async def answer(self, kind: str, message: JsonObject) -> JsonObject:
+        if kind != "model-end":
+            for turn in filter(None, [script.stored_turn for script in self._link.scripts.values()]):
+                await turn.reading.wait()
         match kind:
             case "hello" | "turn-begin":
                 self._link.reported.add(message["pid"])
@@ -84,6 +90,10 @@ class InsideLink:
 
     async def _end_call(self, message: JsonObject) -> JsonObject:
         if (call := self._calls.pop(message["id"], None)) is None:
+            return {"fail": _FORGOTTEN}
+        turn = self.tap_context.stored_turn(trace_of(call.traceparent))
+        if turn and not call.is_held(message.get("status")):
+            turn.reading.add(partial(call.end, message))
             return {}
         order = await call.end(message)
         if "again" not in order:
@@ -156,4 +166,4 @@ class InsideLink:
     async def _save_tool(self, step: Step, place: Place, others: list[Traced]) -> None:
         secrets = self.tap_context.secrets
         own = [Traced(place.turn_id, masked_tool(step, secrets.redactor()), unmasked=step)] if place.turn_id else []
-        await self.tap_context.ledger.add([*own, *others], secrets.all())
+        await self.tap_context.save([*own, *others])

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pydantic import Field
 from greenroom.core.agent import Tap
 from greenroom.core.secrets.known import Secrets
 from greenroom.core.turn import Step
+from greenroom.core.turn.backlog import StoredTurn
 from greenroom.core.turn.recorded_call import RecordedCall, RecordedTool
 from greenroom.core.turn.script import Script
 from greenroom.core.values import Value
@@ -83,3 +85,16 @@ class TapContext:
     scripts: Mapping[str, Script] = field(default_factory=dict)
     #: The agent's processes whose code inside has reported in, so that its tools are expected to be stopped.
     reported: Collection[int] = ()
+
+    def stored_turn(self, key: str | None) -> StoredTurn | None:
+        """By its id or its trace's."""
+        script = self.scripts.get(key or "")
+        return script.stored_turn if script else None
+
+    async def save(self, traced: Sequence[Traced]) -> None:
+        """The first names the turn that the work was for."""
+        add = partial(self.ledger.add, traced, self.secrets.all())
+        if traced and (turn := self.stored_turn(traced[0].turn_id)):
+            turn.saving.add(add)
+        else:
+            await add()

@@ -69,6 +69,11 @@ def read_traceparent(header: str | None) -> tuple[str, str] | None:
     return (match[1], match[2]) if match else None
 
 
+def trace_of(traceparent: str | None) -> str:
+    """Empty where there is none."""
+    return (read_traceparent(traceparent) or ("",))[0]
+
+
 class Place(NamedTuple):
     turn_id: str | None
     #: The other turns that the call may belong to.

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from greenroom.core.pacing import Patience
 from greenroom.core.tools import Mocks, find_mock
+from greenroom.core.turn.backlog import StoredTurn
 from greenroom.core.turn.parts import AnsweredBy
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.core.values import Json
@@ -79,6 +80,8 @@ class Script:
     repeated_traces: Sequence[str] = ()
     #: In a test, which waits out a provider's rate limit.
     patience: Patience | None = None
+    #: In a chat, while the turn runs.
+    stored_turn: StoredTurn | None = None
 
     def __init__(self, mocks: Mocks) -> None:
         self._mocks = mocks

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import replace
 from urllib.parse import urlsplit
 
+from greenroom.core.json import jsontext
 from greenroom.core.pacing import current_patience
 from greenroom.models.apis import api_of
 from greenroom.net.network import Network, RawResponse, RawSocket
@@ -23,7 +24,9 @@ class PacedNetwork:
         self, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> AsyncIterator[RawResponse]:
         patience = current_patience.get()
-        call = patience.call(url, body or b"") if patience and api_of(method, urlsplit(url).path) else None
+        call = None
+        if patience and api_of(method, urlsplit(url).path):
+            call = patience.call(url, jsontext.parse_or_text((body or b"").decode(errors="replace")))
         while True:
             if call:
                 await call.wait_to_send()

@@ -4,7 +4,7 @@ import base64
 import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
@@ -18,29 +18,14 @@ from greenroom.core.turn.script import CallRefused, CallSite, ModelAnswer, Reque
 from greenroom.core.values import short_id
 from greenroom.models.apis import api_of, chat_api_of
 from greenroom.models.reader import read_call
-from greenroom.tracing.calls.model_reply import LARGEST_KEPT
+from greenroom.tracing.calls.model_reply import LARGEST_KEPT, ModelReply
+from greenroom.tracing.calls.sent_request import SentRequest
 from greenroom.tracing.calls.stand_ins import stand_ins, unread_route
 from greenroom.tracing.calls.tapped_step import TappedStep
 from greenroom.tracing.replay.recorded_secrets import with_secrets, without_secrets
 from greenroom.tracing.tap_context import TapContext
-from greenroom.tracing.turn_matcher import AFTERMATH_S, Place, is_quoted_in, place_call, read_traceparent
+from greenroom.tracing.turn_matcher import AFTERMATH_S, Place, is_quoted_in, place_call, read_traceparent, trace_of
 from greenroom.tracing.upstream import is_tap_address, upstream_url
-
-
-@dataclass(frozen=True)
-class SentRequest:
-    method: str
-    #: Under the provider's base URL.
-    path: str
-    query: str
-    #: With names in lower case.
-    headers: Mapping[str, str]
-    body: bytes
-    traceparent: str | None
-    #: The whole address, where the agent called it directly.
-    url: str | None = None
-    #: The agent's calls carry their turn's context, so one that names no turn is in none.
-    has_context: bool = False
 
 
 class ObservedCall:
@@ -66,10 +51,9 @@ class ObservedCall:
         _, parent_id = read_traceparent(request.traceparent) or (None, None)
         self.site = CallSite(step_id or short_id(), parent_id)
         if is_step and (api := api_of(request.method, request.path)):
-            body = jsontext.parse_or_text(request.body.decode(errors="replace"))
             path = urlsplit(request.url).path if request.url else request.path
-            model = api.model_name(path, body) or request.headers.get(api.model_header, "")
-            self._step = TappedStep(tap_context, api, request.path, body, model, self.site, self._destination())
+            model = api.model_name(path, request.value) or request.headers.get(api.model_header, "")
+            self._step = TappedStep(tap_context, api, request, model, self.site, self._destination())
 
     def _destination(self) -> str | None:
         """The provider's address for this call, also where the agent called the tap."""
@@ -145,11 +129,16 @@ class ObservedCall:
         """The steps of the tool calls in its reply, once it has ended."""
         return self._step.requested if self._step else []
 
+    @property
+    def reply(self) -> ModelReply | None:
+        """Once it has ended, if it is a step."""
+        return self._step.reply if self._step else None
+
     def _change(self, change: RequestChange) -> None:
         url, api = self.request.url, chat_api_of(self.request.method, self.request.path)
         if not (url and api and self._step):
             raise CallRefused("Greenroom cannot change a call that goes through its model tap.")
-        body = jsontext.parse_or_text(self.request.body.decode(errors="replace"))
+        body = self.request.value
         if change.system_prompt is not None:
             own = [message.text for message in read_call(body).messages if message.role in ("system", "developer")]
             try:
@@ -176,6 +165,9 @@ class ObservedCall:
 
     def _as_recorded(self) -> RecordedCall:
         request, redactor = self.request, self._tap_context.secrets.redactor()
+        route = redactor.url(f"{request.method} {request.path}?{request.query}".removesuffix("?"))
+        if isinstance(request.value, dict):
+            return RecordedCall(self.provider, route, request.masked(redactor))
         try:
             text = request.body.decode()
         except UnicodeDecodeError:
@@ -183,7 +175,6 @@ class ObservedCall:
         # A form's boundary is random.
         if boundary := request.headers.get("content-type", "").partition("boundary=")[2].strip('"'):
             text = request.body.replace(boundary.encode(), b"BOUNDARY").decode(errors="backslashreplace")
-        route = redactor.url(f"{request.method} {request.path}?{request.query}".removesuffix("?"))
         return RecordedCall(self.provider, route, redactor.value(jsontext.parse_or_text(text)) if text else None)
 
 
@@ -195,7 +186,8 @@ async def find_script(
     async def turn_id() -> str | None:
         return (await place()).turn_id
 
-    trace_id, _ = read_traceparent(traceparent) or ("", None)
+    if tap_context.stored_turn(trace_id := trace_of(traceparent)):
+        return tap_context.scripts[trace_id]
     script = await tap_context.ledger.test_script(turn_id) or tap_context.scripts.get(trace_id)
     if script is None and tap_context.scripts:
         return tap_context.scripts.get(await turn_id() or "")
@@ -204,6 +196,8 @@ async def find_script(
 
 async def find_place(tap_context: TapContext, body: object, traceparent: str | None, has_context: bool) -> Place:
     trace_id, _ = read_traceparent(traceparent) or (None, None)
+    if stored := tap_context.stored_turn(trace_id):
+        return Place(stored.id, mock_rounds=stored.mock_rounds)
     turns = await tap_context.ledger.candidates([trace_id] if trace_id else [], None)
     place = place_call(body, trace_id, turns, shared=tap_context.shared, has_context=has_context)
     if any(t.turn_id == place.turn_id and t.trace_id != trace_id and not is_quoted_in(body, t) for t in turns):

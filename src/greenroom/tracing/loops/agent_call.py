@@ -21,15 +21,16 @@ from greenroom.core.values import JsonObject, short_id, timestamp
 from greenroom.models.apis import api_of, chat_api_of
 from greenroom.models.call import CallBlock, ResultBlock
 from greenroom.models.editing import ChatApi
-from greenroom.models.reader import read_call
+from greenroom.models.reader import offered_tools
 from greenroom.tracing.calls.model_reply import LARGEST_KEPT, ModelReply
-from greenroom.tracing.calls.observed_call import ObservedCall, SentRequest, find_place, find_script
+from greenroom.tracing.calls.observed_call import ObservedCall, find_place, find_script
+from greenroom.tracing.calls.sent_request import SentRequest
 from greenroom.tracing.calls.tool_results import masked_tool
 from greenroom.tracing.loops.hidden import Exchange, Hidden, anchor_of, spliced, written
 from greenroom.tracing.loops.memory import HIDDEN, LoopMemory, TurnLoops
 from greenroom.tracing.loops.replies import error_of, latest_results, parsed, sections_of
 from greenroom.tracing.tap_context import TapContext, Traced
-from greenroom.tracing.turn_matcher import Place, read_traceparent
+from greenroom.tracing.turn_matcher import Place, trace_of
 
 log = logging.getLogger("greenroom")
 
@@ -46,9 +47,7 @@ class AgentCall:
         self._sent = sent
         self._dispatched = dispatched
         self._api = chat_api_of(sent.method, sent.path)
-        self._asked = (
-            {} if dispatched is True else as_object(jsontext.parse_or_text(sent.body.decode(errors="replace")))
-        )
+        self._asked = {} if dispatched is True else as_object(sent.value)
         self._request = self._asked
         self._place = Place(None)
         self._script: Script | None = None
@@ -59,6 +58,14 @@ class AgentCall:
         self._round: ObservedCall | None = None
         self._sent_at = 0.0
         self._paced: PacedCall | None = None
+
+    @property
+    def traceparent(self) -> str | None:
+        return self._sent.traceparent
+
+    def is_held(self, status: int | None) -> bool:
+        """Whether the end of a reply with this status may change what the agent gets."""
+        return self._is_held or bool(self._paced and status == 429)
 
     async def begin(self, step_id: str, at: float) -> JsonObject:
         self._sent_at = at
@@ -110,7 +117,7 @@ class AgentCall:
 
     async def _prepare(self) -> None:
         sent, context = self._sent, self._tap_context
-        masked = context.secrets.redactor().value(self._asked)
+        masked = sent.masked(context.secrets.redactor())
         self._place = await find_place(context, masked, sent.traceparent, sent.has_context)
 
         async def place() -> Place:
@@ -121,7 +128,7 @@ class AgentCall:
             self._turn = await self._memory.of(key, self._script.repeated_traces if self._script else ())
         decides = self._script.decides_tools if self._script else self._turn.was_held
         obstacle = _obstacle(self._api, self._asked) if self._script else "its turn has ended"
-        offered = [tool.name for tool in read_call(self._asked).tools if tool.is_function] if decides else []
+        offered = [tool.name for tool in offered_tools(self._asked) if tool.is_function] if decides else []
         is_covered = bool(offered) and all(map(self._is_dispatched, offered))
         # Also where no tool is offered, since a gateway or a stored prompt may add some.
         self._is_held = decides and not is_covered and not obstacle
@@ -182,13 +189,13 @@ class AgentCall:
         context, scripts = self._tap_context, self._tap_context.scripts
         if not (api_of(request.method, request.path) and any(script.patience for script in scripts.values())):
             return
-        key = (read_traceparent(request.traceparent) or ("",))[0]
+        key = trace_of(request.traceparent)
         if key not in scripts:
-            body = context.secrets.redactor().value(jsontext.parse_or_text(request.body.decode(errors="replace")))
+            body = request.masked(context.secrets.redactor())
             place = await find_place(context, body, request.traceparent, request.has_context)
             key = (place.turn_id or "").rpartition("/")[2]
         if (script := scripts.get(key)) and script.patience:
-            self._paced = script.patience.call(request.url or "", request.body, lambda: key in scripts)
+            self._paced = script.patience.call(request.url or "", request.value, lambda: key in scripts)
             if not await self._paced.wait_to_send() and self._round:
                 await self._round.end(ended := "The turn ended while this call waited for the provider's rate limit.")
                 raise CallRefused(ended)
@@ -215,9 +222,10 @@ class AgentCall:
         api, script = self._api, self._script
         if not (api and script and self._asked):
             return {}
-        reply = ModelReply(api, 200, content_type)
-        reply.feed(body)
-        reply.finish()
+        if (reply := self._round.reply if self._round else None) is None:
+            reply = ModelReply(api, 200, content_type)
+            reply.feed(body)
+            reply.finish()
         if self._is_held and reply.error:
             return _refusal(502, f"Greenroom held the model's reply to check its tool calls. {reply.error}")
         response = as_object(reply.response)
@@ -291,12 +299,12 @@ class AgentCall:
         secrets = self._tap_context.secrets
         if self._place.turn_id:
             traced = Traced(self._place.turn_id, masked_tool(step, secrets.redactor()), unmasked=step)
-            await self._tap_context.ledger.add([traced], secrets.all())
+            await self._tap_context.save([traced])
 
 
 def turn_key(place: Place, traceparent: str | None) -> str:
     """Empty for a call that is in no turn."""
-    return place.turn_id or (read_traceparent(traceparent) or ("",))[0]
+    return place.turn_id or trace_of(traceparent)
 
 
 def _obstacle(api: ChatApi | None, request: JsonObject) -> str | None:

@@ -10,13 +10,13 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from greenroom.core.errors import TurnError
-from greenroom.core.json import jsontext
 from greenroom.core.secrets import credentials
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.core.turn.script import CallRefused
-from greenroom.models.reader import read_call
+from greenroom.models.reader import offered_tools
 from greenroom.net.network import RawResponse
-from greenroom.tracing.calls.observed_call import ObservedCall, SentRequest
+from greenroom.tracing.calls.observed_call import ObservedCall
+from greenroom.tracing.calls.sent_request import SentRequest
 from greenroom.tracing.tap_context import REPORTED, TapContext
 from greenroom.tracing.upstream import upstream_url
 
@@ -80,14 +80,14 @@ class Forwarding:
 
     def _check_tools_can_be_stopped(self) -> None:
         script = self._call.script
-        if self._tap_context.reported and script and script.decides_tools:
-            request = jsontext.parse_or_text(self._body.decode(errors="replace"))
-            if any(tool.is_function for tool in read_call(request).tools):
-                raise CallRefused(
-                    "Greenroom did not make this model call, because it came from a process or client that it cannot "
-                    "see inside, so a mocked or replayed tool might have run. Make the call from Python or Node, "
-                    "or run the agent without mocks and replay."
-                )
+        if not (self._tap_context.reported and script and script.decides_tools):
+            return
+        if any(tool.is_function for tool in offered_tools(self._call.request.value)):
+            raise CallRefused(
+                "Greenroom did not make this model call, because it came from a process or client that it cannot "
+                "see inside, so a mocked or replayed tool might have run. Make the call from Python or Node, "
+                "or run the agent without mocks and replay."
+            )
 
     def _open(self) -> AbstractAsyncContextManager[RawResponse]:
         url = upstream_url(self._tap_context.upstreams, self._call.provider, self._path, self._query)
