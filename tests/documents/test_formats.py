@@ -207,6 +207,19 @@ def test_a_filled_form_gives_each_value_beside_its_label():
     assert read(joined_pdf(form))[0] == text.replace("Norway", "NO")
 
 
+def test_cells_that_are_only_a_space_apart_stay_in_their_columns():
+    cells = {
+        110: {20: "Entry", 200: "Debit", 227: "Credit"},
+        98: {20: "Rent due", 200: "90.00"},
+        86: {20: "Tax due", 228: "45.50"},
+    }
+    drawn = "".join(f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET " for y, row in cells.items() for x, text in row.items())
+
+    text, _ = read(text_pdf("", drawn=drawn.encode()))
+
+    assert text == "| Entry | Debit | Credit |\n| --- | --- | --- |\n| Rent due | 90.00 |  |\n| Tax due |  | 45.50 |"
+
+
 @pytest.mark.parametrize(
     ("drawn", "text", "left_out"),
     [

@@ -9,7 +9,7 @@ from websockets.sync.client import connect
 
 from tests.support.fake_agent import HANG, Play, says, whole
 from tests.support.processes import TOKEN, eventually
-from tests.support.sample_files import picture, saved, scanned_pdf, text_pdf
+from tests.support.sample_files import made, picture, saved, scanned_pdf, text_pdf
 from tests.support.teams import signed_in
 from tests.support.uploads import attach, conversation_with, files_of, found, upload
 
@@ -69,6 +69,18 @@ def test_a_scan_reaches_an_agent_as_the_text_that_the_user_reviewed(shared_serve
     assert found(shared_server, "4821 scan.pdf") == []
     [entry] = shared_server.get("/conversations", q="due 9035")["items"]
     assert entry["passages"][0]["turn_id"] == turn["id"]
+
+
+def test_what_was_left_out_is_kept_through_an_edit_and_an_export(shared_server, agent):
+    chat = conversation_with(shared_server, agent)
+    slides = attach(shared_server, chat, "review.pptx", made("review.pptx"))
+    shared_server.call("PATCH", f"/attachments/{slides['id']}", {"text": "Sales rose"})
+    export = shared_server.api.get(f"/conversations/{chat}/export", params={"format": "json"}).content
+
+    copy = shared_server.api.post("/conversations/import", files={"file": ("chat.json", export)}).json()
+
+    [file] = files_of(shared_server, copy["id"])
+    assert (file["status"], file["error"], file["left_out"]) == ("ready", None, "hidden slides; pictures")
 
 
 def test_extraction_reports_each_page_and_can_be_cancelled(shared_server, agent, languages):

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import accumulate, chain, groupby, islice, takewhile
 
 from greenroom.documents import notation
 
@@ -24,6 +25,8 @@ class Piece:
     right: float
     baseline: float
     size: float
+    #: Where each space of the text begins and ends.
+    spaces: Sequence[tuple[float, float]] = ()
 
     def overlap(self, other: "Piece") -> float:
         """Negative for the gap between them."""
@@ -65,6 +68,7 @@ class Layout:
             start = end
 
     def _table(self, rows: list[Row]) -> str:
+        rows = _split_at_gutters(rows)
         if _has_digits(rows[0]) and self._goes_on(rows):
             return notation.table([self._headings, *_cells(rows, self._columns)])
         columns = _columns(rows)
@@ -140,7 +144,7 @@ def _joined(row: Row) -> Row:
         is_item = len(row) == 2 and _LIST_MARK.fullmatch(last.text) and piece.left - last.right < 4 * piece.size
         if is_item or piece.overlap(last) > (-piece.size if runs_leftwards else 0):
             text = f"{piece.text} {last.text}" if runs_leftwards else f"{last.text} {piece.text}"
-            joined[-1] = replace(last, text=text, right=max(last.right, piece.right))
+            joined[-1] = replace(last, text=text, spaces=(), right=max(last.right, piece.right))
         else:
             joined.append(piece)
     return joined
@@ -178,6 +182,33 @@ def _table_end(rows: list[Row], start: int) -> int:
 
 def _has_digits(row: Row) -> bool:
     return any(each.isdigit() for piece in row for each in piece.text)
+
+
+def _split_at_gutters(rows: list[Row]) -> list[Row]:
+    """Cells may be only a space apart. Then that space is blank in every row, and other cells keep to each side."""
+    pieces = [piece for row in rows for piece in row]
+    words = sorted((word for piece in pieces for word in _words(piece)), key=lambda word: word.left)
+    reached = accumulate((word.right for word in words), max)
+    gutters = [(end + word.left) / 2 for end, word in zip(reached, words[1:], strict=False) if word.left > end]
+
+    def split(piece: Piece) -> Iterator[Piece]:
+        if not (crossed := [x for x in gutters if piece.left < x < piece.right]):
+            yield piece
+            return
+        near = [other for other in pieces if other.overlap(piece) > 0]
+        cuts = [x for x in crossed if any(each.right < x for each in near) and any(each.left > x for each in near)]
+        for _, group in groupby(_words(piece), lambda word: bisect(cuts, word.left)):
+            cell = list(group)
+            yield replace(cell[0], text=" ".join(word.text for word in cell), right=cell[-1].right)
+
+    return [[cell for piece in row for cell in split(piece)] for row in rows]
+
+
+def _words(piece: Piece) -> Row:
+    texts, edges = piece.text.split(" "), [piece.left, *chain(*piece.spaces), piece.right]
+    if len(edges) != 2 * len(texts) or edges != sorted(edges):
+        return [piece]
+    return [Piece(text, edges[2 * n], edges[2 * n + 1], piece.baseline, piece.size) for n, text in enumerate(texts)]
 
 
 def _cells(rows: list[Row], columns: Row) -> list[list[str]]:

@@ -117,6 +117,7 @@ def _pieces(words: list[_Word], rules: Image.Image | None) -> list[Piece]:
             gap = (round(last.right), height, round(max(word.left, last.right + 1)), height + 1)
             if not (rules and rules.crop(gap).getbbox()):
                 last.text += f" {word.text}"
+                last.spaces = [*last.spaces, (last.right, word.left)]
                 last.left, last.right = min(last.left, word.left), max(last.right, word.right)
                 continue
         pieces.append(word)

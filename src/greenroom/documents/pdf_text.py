@@ -5,7 +5,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw
@@ -194,7 +194,8 @@ def _piece(chars: list[_Char], rules: Rules) -> Piece:
             parts.append(text.replace(text.strip(), f"~~{text.strip()}~~") if is_barred else text)
     # PDFium gives a character beyond U+FFFF as two halves.
     whole = "".join(parts).strip().encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return Piece(whole, left, right, body.look.baseline, size)
+    spaces = [(before.right, char.left) for before, char in pairwise(chars) if char.follows_space]
+    return Piece(whole, left, right, body.look.baseline, size, spaces)
 
 
 def _between(rules: list[Rule], low: float, high: float) -> list[Rule]:
