@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from greenroom.core.turn import Usage
+from greenroom.core.turn import Step, Turn, TurnInput, Usage
 from greenroom.models.apis import api_of
 from greenroom.models.pricing import price
 from greenroom.models.usage import gemini_usage, langchain_usage
 from greenroom.tracing.calls.model_reply import ModelReply
+from greenroom.tracing.merge import with_traced
 
 M = 1_000_000
 
@@ -99,6 +100,17 @@ def test_frameworks_pass_on_what_is_billed():
 
     assert adk == Usage(input_tokens=1000, output_tokens=10)
     assert price(GPT, langchain) == pytest.approx((60 * 10 + 40 * 1 + 10 * 60) / M)
+
+
+def test_the_providers_own_account_wins_over_a_frameworks_two_counts():
+    at, counts = "2026-01-01T00:00:00.000Z", {"input_tokens": 100, "output_tokens": 10}
+    coarse = {"usage": Usage(**counts), "cost_usd": 1.0, "cost_source": "price_table"}
+    turn = Turn(id="t", conversation_id="c", input=TurnInput(), trace_id="", started_at=at, **coarse)
+    fine = {"usage": Usage(**counts, tier="priority"), "cost_usd": 2.0}
+    step = Step(id="s", kind="model", source="tap", started_at=at, duration_ms=1, **fine)
+
+    assert with_traced(turn, [step]).cost_usd == 2.0
+    assert with_traced(turn.model_copy(update={"cost_source": "reported"}), [step]).cost_usd == 1.0
 
 
 def test_a_local_or_free_model_is_told_by_its_name():

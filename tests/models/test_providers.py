@@ -171,7 +171,7 @@ def test_a_tapped_call_opens_at_the_server_that_it_went_to(server, hosts, fake_a
 
     def destination(url):
         prompt = server.post("/prompts", {"request": {"messages": [HI]}, "url": url})
-        return prompt["provider"], prompt["provider_protocol"]
+        return prompt.get("provider"), prompt.get("provider_protocol")
 
     openai, azure, anthropic, gemini = (host.url for _, host in hosts.values())
     server.call("PUT", "/providers/azure", {"url": azure, "api_key": "key-of-azure"})

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from pydantic import Field
+
 from greenroom.core.errors import InputError
 from greenroom.core.json import jsontext
 from greenroom.core.json.loose import objects, string
 from greenroom.core.tools import ToolDefinition
-from greenroom.core.values import Json, JsonObject, Value
+from greenroom.core.values import Json, JsonObject, Value, is_empty
 from greenroom.models.call import ModelMessage, OfferedTool
+from greenroom.models.parameters import Form
 from greenroom.models.reader import read_messages, read_system, read_tools, request_fields
 
 FORMS = frozenset({"openai", "responses", "anthropic"})
@@ -23,7 +26,12 @@ _NOT_PARAMETERS = {"model", "stream", "stream_options"}
 _COMMON_PARAMETERS = {"temperature", "top_p", "max_tokens", "seed", "stop", "frequency_penalty", "presence_penalty"}
 
 
-class Prompt(Value):
+class Destination(Value):
+    provider: str | None = Field(default=None, exclude_if=is_empty, description="Where Model mode can reach it.")
+    provider_protocol: Form | None = Field(default=None, exclude_if=is_empty)
+
+
+class Prompt(Destination):
     model: str | None
     system_prompt: str
     messages: list[JsonObject]

@@ -15,7 +15,7 @@ from greenroom.core.secrets.redaction import MASK, Redactor
 from greenroom.core.values import Setting, Value
 from greenroom.models.api import AskedApi
 from greenroom.models.apis import api_of
-from greenroom.models.parameters import Form
+from greenroom.models.prompt import Destination
 from greenroom.operations.group import OperationGroup
 from greenroom.store.accounts import secrets
 from greenroom.workspace.agents.conversation_target import stored_provider
@@ -40,11 +40,6 @@ class ProviderRecord(Value):
 class ProviderSettings(Setting):
     url: str | None = Field(default=None, description="Left out: the provider's usual address.")
     api_key: str | None = Field(default=None, description="Left out: the saved key stays, unless the origin changes.")
-
-
-class Destination(Value):
-    provider: str | None = Field(default=None, description="Null where Model mode cannot reach that server.")
-    provider_protocol: Form | None = None
 
 
 class Providers(OperationGroup):

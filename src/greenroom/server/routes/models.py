@@ -7,9 +7,9 @@ from greenroom.core.json import jsontext
 from greenroom.core.secrets.redaction import MASK
 from greenroom.core.values import Json, Setting
 from greenroom.models.call import ModelCall
-from greenroom.models.prompt import Prompt, read_prompt
+from greenroom.models.prompt import Destination, Prompt, read_prompt
 from greenroom.models.reader import read_call, with_inline_reasoning
-from greenroom.operations.providers import Destination, ProviderRecord, ProviderSettings
+from greenroom.operations.providers import ProviderRecord, ProviderSettings
 from greenroom.operations.unmasking import model_request
 from greenroom.server.auth.callers import Caller, Member
 from greenroom.server.context import Ops, Shared
@@ -28,10 +28,6 @@ class ModelRequest(Setting):
     turn_id: str | None = Field(default=None, description="With `step_id`, your own secrets come sealed, not masked.")
     step_id: str | None = None
     url: str | None = Field(default=None, description="Where the request went. The answer then names that provider.")
-
-
-class PromptAndDestination(Prompt, Destination):
-    pass
 
 
 @router.get("/providers")
@@ -59,14 +55,14 @@ async def list_models(agent_id: str, caller: Caller, ops: Ops, provider: str | N
 
 
 @router.post("/prompts")
-async def read_model_request(step: ModelRequest, caller: Caller, context: Shared, ops: Ops) -> PromptAndDestination:
+async def read_model_request(step: ModelRequest, caller: Caller, context: Shared, ops: Ops) -> Prompt:
     """The overrides with which a conversation in Model mode makes this request again. Nothing is stored."""
     request = step.request
     if step.turn_id and MASK.search(jsontext.dumps(request)):
         vault = context.workspace.vault
         request = await context.database.read(model_request, vault, caller, request, step.turn_id, step.step_id)
     destination = await ops.providers.destination(caller, step.url) if step.url else Destination()
-    return PromptAndDestination(**dict(read_prompt(request)), **dict(destination))
+    return read_prompt(request).model_copy(update=dict(destination))
 
 
 @router.post("/model-calls")

@@ -30,7 +30,7 @@ export function OpenInModelModeButton({ step, turn }: { step: Step; turn: Turn }
       const url = typeof step.attributes?.url === "string" ? step.attributes.url : null;
       const asked = { request: step.request, turn_id: turn.id, step_id: step.id, url };
       const [prompt, agentId, provider] = await Promise.all([
-        api.post<Schemas["PromptAndDestination"]>("/prompts", asked),
+        api.post<Schemas["Prompt"]>("/prompts", asked),
         agentOf(turn),
         providerOf(step, turn),
       ]);
