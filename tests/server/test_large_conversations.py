@@ -7,8 +7,9 @@ import random
 from PIL import Image
 
 from greenroom.core.json import jsontext
-from tests.support.fake_agent import says
+from tests.support.fake_agent import HANG, Play, delta, says
 from tests.support.large_texts import prose, readable, stored_bytes
+from tests.support.processes import eventually
 from tests.support.sample_files import saved
 from tests.support.uploads import attach, conversation_with
 
@@ -80,3 +81,21 @@ def test_an_export_with_many_repeats_shares_them_and_imports_whole(shared_server
     assert "larger than all its pieces" in refusal(lambda shared: shared["request"].extend([[0, 9]] * 1000))
     assert "do not join into JSON" in refusal(lambda shared: shared["request"].pop())
     assert "cannot be shared" in refusal(lambda shared: shared.update(name=[]))
+
+
+def test_a_viewer_that_comes_late_gets_the_large_events_that_a_running_turn_has_let_go(shared_server, fake_agent):
+    server, prompt = shared_server, prose(20_000)
+    chat = conversation_with(server, fake_agent(Play([delta("So far"), HANG])), system_prompt=prompt)
+    turn = server.say(chat, "Go", wait=False)
+    eventually(lambda: "So far" in server.api.get(f"/turns/{turn['id']}/wire").text)
+
+    ids, events = [], ""
+    with server.api.stream("GET", f"/turns/{turn['id']}/events") as response:
+        for line in response.iter_lines():
+            ids += [int(line[4:])] if line.startswith("id: ") else []
+            events += line
+            if "text_appended" in line:
+                server.post(f"/turns/{turn['id']}/cancel")
+
+    assert ids == list(range(1, len(ids) + 1))
+    assert (jsontext.dumps(prompt) in events, "turn_ended" in events) == (True, True)
