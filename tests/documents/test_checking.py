@@ -167,3 +167,5 @@ def test_send_attaches_a_file_and_names_one_that_is_bad_or_read_in_part(cli, pro
     assert '"empty.txt" is empty' in refused.stderr
     partly = cli("send", agent.url, "Sales?", "--file", "review.pptx")
     assert 'Left out of the text of "review.pptx": hidden slides; pictures.' in partly.stderr
+    (project / "a.greenroom.yaml").write_text("agent: demo\nsteps: [send_user_message: {files: [review.pptx]}]")
+    assert '"review.pptx": hidden slides; pictures.' in cli("test").stdout

@@ -6,6 +6,8 @@ from greenroom.core.turn import Turn
 from greenroom.processes.command import Command
 from greenroom.processes.started_agents import Started
 
+#: Begins the notice about a file whose text lacks something.
+LEFT_OUT = "Left out of the text of"
 _NAMED_FILES = 3
 _WITHOUT_SERVER = (
     "The agent's server is not running, so this conversation goes on with the agent itself. "

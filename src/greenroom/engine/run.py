@@ -28,7 +28,7 @@ from greenroom.core.turn.wire import WireRecord
 from greenroom.core.turn.wire_room import WireRoom
 from greenroom.engine.deadlines import Deadlines, TracedSteps
 from greenroom.engine.gaps import gaps_of
-from greenroom.engine.notices import may_have_forgotten, memory_notices, process_notices
+from greenroom.engine.notices import LEFT_OUT, may_have_forgotten, memory_notices, process_notices
 from greenroom.engine.plan import Plan
 from greenroom.engine.rerun.from_step import FromStep
 from greenroom.engine.rerun.questions import (
@@ -344,7 +344,7 @@ class TurnRun:
         for file in files:
             document = self.plan.documents[file.id]
             if file.sent_as == "text" and document.left_out:
-                self._add_notices(f'Left out of the text of "{file.name}": {document.left_out}.')
+                self._add_notices(f'{LEFT_OUT} "{file.name}": {document.left_out}.')
             if file.sent_as == "text" and not document.text:
                 problem = f'This agent cannot take {file.media_type} files, and no text was read from "{file.name}".'
                 raise TurnError("config", f"{problem} Remove the file, or extract its text first.")

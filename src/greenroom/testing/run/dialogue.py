@@ -15,6 +15,7 @@ from greenroom.core.turn import Answer, Turn
 from greenroom.core.turn.transcript import Document
 from greenroom.core.values import new_id
 from greenroom.engine.conversation import Conversation
+from greenroom.engine.notices import LEFT_OUT
 from greenroom.engine.plan import NewMessage, waiting_ids
 from greenroom.engine.tools.mocks import mock_failure
 from greenroom.processes.command import Command
@@ -191,8 +192,10 @@ class Dialogue:
         if turn.status == "cancelled" or (turn.error and not may_fail):
             return Check(status="error", message=turn.error.message if turn.error else "The turn was stopped.")
         down = next((gap.message for gap in turn.gaps if gap.cause == "server_down"), None)
-        problem = down or mock_failure(turn, mocks)
-        return Check(status="error", message=problem) if problem else checks.PASSED
+        if problem := down or mock_failure(turn, mocks):
+            return Check(status="error", message=problem)
+        left_out = " ".join(notice for notice in self.turns[-1].notices if notice.startswith(LEFT_OUT))
+        return Check(status="passed", message=left_out) if left_out else checks.PASSED
 
     async def _run(self, message: NewMessage, may_fail: bool) -> Turn:
         """Gives the turn unmasked."""
