@@ -1,6 +1,7 @@
 """An edit is answered by a spare process, through the server as the page uses it."""
 
 import os
+import signal
 import threading
 import time
 
@@ -17,6 +18,11 @@ import heavy
 def respond(message): return f"{word} {{heavy.MODE}} {{os.getpid()}}"
 def other(message): return f"other {{heavy.MODE}} {{os.getpid()}}"
 """
+
+
+def end(pid):
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: not is_running(pid))
 
 
 @pytest.fixture
@@ -42,6 +48,7 @@ def test_each_edit_is_answered_by_a_spare_unless_a_setting_has_changed(edit, lib
         return " ".join(words), int(pid) == spare
 
     library.used.add(int(server.say(conversation, "Hi")["text"].split()[-1]))
+    assert answer(lambda: (end(library.waiting()), edit("afresh"))) == ("afresh usual", False)
     assert answer(lambda: edit("again")) == ("again usual", True)
     assert answer(lambda: write(".env", "MODE=filed")) == ("again filed", False)
     assert answer(lambda: edit("third", "os.environ['MODE'] = 'coded'")) == ("third coded", False)
@@ -54,7 +61,7 @@ def test_each_edit_is_answered_by_a_spare_unless_a_setting_has_changed(edit, lib
 
     library.used.update(library.importers())
     spare = library.waiting()
-    os.kill(server.process.pid, 9)
+    os.kill(server.process.pid, signal.SIGKILL)
     assert eventually(lambda: not any(map(is_running, {spare, *library.importers()})))
 
 

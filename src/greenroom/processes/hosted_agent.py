@@ -123,7 +123,7 @@ class HostedAgent:
         if spare := spares.take(launch):
             spare.assign(target, self.link)
             self._hosts.insert(0, spare)
-            loaded = await self._import_with(target, {"link": self.link.inside_url})
+            loaded = await self._import_with(target, {"link": self.link.inside_url, "note_imports": True})
             spares.note_outcome(launch, loaded.get("step"))
         if loaded is None or loaded["kind"] != "loaded":
             if loaded:
