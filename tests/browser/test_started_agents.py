@@ -92,7 +92,7 @@ def test_an_object_delegates_waits_for_approval_takes_a_file_and_stops(example, 
         page.get_by_role("menuitem", name="Attach files").click()
     chooser.value.set_files({"name": "note.txt", "mimeType": "text/plain", "buffer": b"The code is heron."})
     expect(page.get_by_text("note.txt").first).to_be_visible()
-    chat.say("Read this")
+    expect(chat.say("Read this")).to_contain_text("leaves out the turn that you stopped")
     assert "The code is heron." in str(model.requests[-1])
 
 

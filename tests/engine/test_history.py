@@ -6,6 +6,7 @@ import pytest
 
 from greenroom.core.errors import InputError
 from greenroom.core.turn.parts import ToolCallPart
+from greenroom.engine.services import Services
 from tests.support.fake_agent import HANG, Play, calls, delta, says, whole
 from tests.support.replies import written
 
@@ -112,6 +113,16 @@ async def test_an_agent_that_cannot_fork_hears_the_earlier_messages_again_in_a_n
     for post in agent.posts:
         heard.setdefault(post.json["sender"], []).append(post.json["message"])
     assert list(heard.values()) == [["One", "Abandoned"], ["One", "Edited"]]
+
+
+async def test_an_agent_that_takes_over_and_holds_the_history_is_said_to_lack_it(fake_agent, chat, network):
+    conversation, successor = (chat(fake_agent(whole([{"text": "Yes"}])).url, preset="rasa") for _ in range(2))
+    await conversation.say("One")
+
+    conversation.switch_to(successor.target, Services(network))
+    first, second = await conversation.say("Two"), await conversation.say("Three")
+
+    assert (["does not know them" in notice for notice in first.notices], second.notices) == ([True], [])
 
 
 async def test_a_retry_stays_in_its_session_and_repeats_nothing_else(fake_agent, chat):

@@ -73,10 +73,21 @@ type DialogProps = Pick<ModalProps, "open" | "onOpenChange"> & {
   size?: "sm" | "md" | "lg" | "xl";
   /** When this is set, the dialog is a form, and Enter and a `type="submit"` button call it. */
   onSubmit?: () => void;
+  /** What was typed outlives the dialog, so closing it needs no warning. */
+  keepsInput?: boolean;
   children?: ReactNode;
 };
 
-export function Dialog({ title, description, footer, size = "md", onSubmit, children, ...modal }: DialogProps) {
+export function Dialog({
+  title,
+  description,
+  footer,
+  size = "md",
+  onSubmit,
+  keepsInput,
+  children,
+  ...modal
+}: DialogProps) {
   // A form may hold secrets, so its text is not stored. It is guarded against a stray Escape or reload instead.
   const [typing, setTyping] = useState<"none" | "unsaved" | "warned" | "submitted">("none");
   const isUnsaved = typing === "unsaved" || typing === "warned";
@@ -124,7 +135,7 @@ export function Dialog({ title, description, footer, size = "md", onSubmit, chil
         <form
           className={styles.form}
           onSubmit={submit}
-          onChange={() => setTyping("unsaved")}
+          onChange={() => keepsInput || setTyping("unsaved")}
           onKeyDown={ignoreComposingEnter}
         >
           {inside}

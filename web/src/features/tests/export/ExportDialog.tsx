@@ -43,6 +43,7 @@ function Drafted({ draft, turnId, onClose }: { draft: TestDraft; turnId: string;
         )
       }
       size="lg"
+      keepsInput
       onOpenChange={onClose}
       // A live run repeats what the tools do, so it is not left to a stray Enter.
       onSubmit={() => (canReplay ? editor.replay() : draft.has_recording ? editor.save() : editor.run())}
