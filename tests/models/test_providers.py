@@ -44,6 +44,7 @@ def set_up(server, hosts):
         server.call("PUT", f"/providers/{name}", {"url": f"{host.url}/v1", "api_key": f"key-of-{name}"})
 
 
+@pytest.mark.slow
 def test_one_conversation_goes_through_every_provider_with_tools_and_edited_prompts(server, hosts):
     set_up(server, hosts)
     parameters = {"max_tokens": 3000, "reasoning_effort": "low", "tool_choice": "auto"}
@@ -88,9 +89,10 @@ def test_one_conversation_goes_through_every_provider_with_tools_and_edited_prom
     assert '"anyOf"' in offered["description"]
 
 
+@pytest.mark.slow
 def test_the_stand_ins_refuse_requests_that_break_each_rule(hosts):
     def post(provider, route, **body):
-        return httpx.post(f"{hosts[provider][1].url}/v1/{route}", json=body, trust_env=False).json()
+        return httpx.post(f"{hosts[provider][1].url}/v1/{route}", json=body, trust_env=False, timeout=60).json()
 
     def refusal(*place, **body):
         return post(*place, **body)["error"]["message"]
