@@ -28,6 +28,13 @@ _OWNER = select(agents.c.user_id).filter_by(team_id=bindparam("team"), id=bindpa
 _CONVERSATION = select(turns.c.conversation_id).filter_by(id=bindparam("turn"))
 _LOCK = select(conversations.c.id).filter_by(id=_CONVERSATION.scalar_subquery()).with_for_update(key_share=True)
 _STATUS = select(turns.c.status).filter_by(id=bindparam("turn"))
+_BRIEF, _WHOLE = (
+    select(turns.c.conversation_id, traced_steps.c.turn_id, text)
+    .join(turns)
+    .where(traced_steps.c.turn_id.in_(bindparam("turns", expanding=True)))
+    .order_by(traced_steps.c.turn_id, traced_steps.c.id)
+    for text in (traced_steps.c.brief, traced_steps.c.whole)
+)
 UNASSIGNED_KEPT = 100
 _RECENT_TURNS = 5
 _MOST_RECENT = 500
@@ -100,11 +107,8 @@ def of_turns(
 ) -> dict[str, list[Step]]:
     """The caller has checked whose turns they are. `deferred` is as for `turns.get`."""
     stored: dict[tuple[str, str], list[JsonObject]] = defaultdict(list)
-    text = traced_steps.c.brief if brief else traced_steps.c.whole
-    columns = select(turns.c.conversation_id, traced_steps.c.turn_id, text).join(turns)
     for batch in batches(turn_ids, _IDS_A_QUERY):
-        query = columns.where(traced_steps.c.turn_id.in_(batch)).order_by(traced_steps.c.turn_id, traced_steps.c.id)
-        for conversation_id, turn_id, fields in connection.execute(query):
+        for conversation_id, turn_id, fields in connection.execute(_BRIEF if brief else _WHOLE, {"turns": batch}):
             stored[conversation_id, turn_id].append(jsontext.loads(fields, depth=1000))
     unpacker_of, strings = cache(partial(Unpacker, connection)), SharedStrings()
     found: dict[str, list[Step]] = defaultdict(list)

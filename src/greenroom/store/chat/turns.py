@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
@@ -241,6 +242,7 @@ def _packed(sealed: Mapping[str, Unsealed], packer: Packer) -> dict[str, str]:
     return {column: each.packed(packer) for column, each in sealed.items()}
 
 
+@cache
 def _select(brief: bool) -> Select[*tuple[Any, ...]]:
     return select(*turns.c["conversation_id", "status", "brief"], *(() if brief else (turns.c.steps,)))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, pairwise
 
 from sqlalchemy import Connection, select
 
@@ -21,12 +20,15 @@ _HELD_WHOLE = 10_000_000
 
 def rows(records: Iterable[WireRecord], position: int, packer: Packer) -> Iterator[JsonObject]:
     """`position` is how many records came before. A row is read whole, so a flood is saved as several."""
-    texts, size = list[str](), 0
-    for record, following in pairwise(chain(records, [None])):
-        texts.append(jsontext.dumps(record))
-        if (size := size + len(texts[-1])) >= _ROW_CHARS or following is None:
-            yield {"position": position, "records": packer.pack(f"[{','.join(texts)}]")}
-            position, texts, size = position + len(texts), [], 0
+    row, size = list[WireRecord](), 0
+    for record in records:
+        if size >= _ROW_CHARS:
+            yield {"position": position, "records": packer.pack(jsontext.dumps(row))}
+            position, row, size = position + len(row), [], 0
+        row.append(record)
+        size += len(record.data if isinstance(record, FrameAdded) else record.fields.get("request_body") or "")
+    if row:
+        yield {"position": position, "records": packer.pack(jsontext.dumps(row))}
 
 
 def of_turn(connection: Connection, turn_id: str) -> list[JsonObject]:
