@@ -22,7 +22,7 @@ ODD_VALUES = (None, True, False, 0, -1, 7, 0.5, 2**31, 2**63, 10**400, 1e308, fl
 def words_in(*modules):
     """The short strings in these parts of the source: the keys and kinds that a parser tells apart."""
     root = Path(greenroom.__file__).parent
-    files = sorted(file for module in modules for file in (*root.glob(f"{module}.py"), *root.glob(f"{module}/*.py")))
+    files = sorted(file for module in modules for file in (*root.glob(f"{module}.py"), *root.glob(f"{module}/**/*.py")))
     nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text("utf-8")))]
     texts = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
     assert texts, f"no source in {modules}"

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from tests.support.fake_agent import sse
+from tests.support.products import dify_event, dify_node, flowise_action, flowise_node, flowise_run
 
 CASES = json.loads((Path(__file__).parents[1] / "fixtures" / "streams.json").read_text("utf-8"))
 ROUTES = {"openai": "/v1/chat/completions", "responses": "/v1/responses", "anthropic": "/v1/messages"}
@@ -55,6 +56,18 @@ REST = {
     ],
     "/webhooks/rest/webhook": [json.dumps([{"text": "Hi", "image": "u", "buttons": [{"title": "A", "payload": "a"}]}])],
 }
+_WAITS = flowise_node("agent", "A", "STOPPED", usageMetadata=USAGE, calledTools=[{"name": "f", "args": {}}])
+_ASKS = ("calledTools", [{"tool": "f", "toolInput": {}}])
+_FORM = {"form_id": "f", "form_token": "k", "actions": [{"id": "yes"}], "inputs": [{"output_variable_name": "a"}]}
+REST["/api/v1/prediction/paused"] = [
+    sse({"event": event, "data": data})
+    for event, data in (*flowise_run([_WAITS], _ASKS), ("action", flowise_action(_WAITS)), ("end", ""))
+]
+REST["/paused/chat-messages"] = [
+    *map(sse, dify_node("f", "tool", inputs={}, outputs={})),
+    sse(dify_event("agent_log", data={"id": "l", "label": "CALL f", "data": {"output": {"tool_response": "1"}}})),
+    sse(dify_event("workflow_paused", workflow_run_id="r", data={"reasons": [_FORM]})),
+]
 DATA_STREAM = [
     'f:{"messageId":"m"}\n',
     'g:"Hm"\n',

@@ -39,6 +39,7 @@ async def test_each_call_of_each_node_counts_once(streams, fake_agent, chat):
     assert (turn.text, [part.text for part in turn.parts if part.kind == "reasoning"]) == ("Sent", ["Hm"])
     names = {step.id: step.name for step in turn.steps}
     assert [names[step.parent_id] for step in turn.steps if step.kind == "tool"] == ["Inner", "Inner", "Last"]
+    assert next(step for step in turn.steps if step.name == "send").estimated is streams
     # The inner node's earlier model calls are only in a total.
     assert (turn.usage.input_tokens, [gap.about for gap in turn.gaps]) == (12, ["usage"])
 

@@ -84,6 +84,9 @@ class Calls:
             call.at_ms = self._writer.now_ms() - (time.time() - started) * 1000
             self._set_step(call, started_at=timestamp(started))
 
+    def mark_estimated(self, call_id: str) -> None:
+        self._set_step(self._calls[call_id], estimated=True)
+
     def remove(self, call_id: str) -> None:
         if call := self._calls.pop(call_id, None):
             self._writer.remove_part(call.part_id)

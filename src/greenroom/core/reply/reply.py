@@ -132,6 +132,10 @@ class Reply:
         if call_id in self._calls:
             self._calls.place(call_id, parent_id, started)
 
+    def result_comes_late(self, call_id: str) -> None:
+        """The agent tells of this call's result only after other work, so its time is an upper bound."""
+        self._calls.mark_estimated(call_id)
+
     def has_call(self, call_id: str) -> bool:
         return call_id in self._calls
 

@@ -33,4 +33,4 @@ class Rasa(Conversational):
 
     def finish(self) -> None:
         if not self._answered:
-            self.reply.log("Rasa said nothing. It does that also when an action fails: look at its own log.", "warning")
+            self.reply.notice("Rasa said nothing. It does that also when an action fails: look at its own log.")

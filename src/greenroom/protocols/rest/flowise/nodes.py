@@ -66,6 +66,7 @@ class Run:
             same = (call for call in fitting if call.arguments == arguments)
             if call := next(same, None) or next((call for call in fitting if call.outcome is None), None):
                 known.remove(call)
+                self.reply.result_comes_late(call.id)
             call = call or self.new_call(name, arguments)
             if call.outcome is None:
                 call.arguments, call.outcome = arguments, outcome
