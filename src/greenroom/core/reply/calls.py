@@ -154,7 +154,7 @@ class Calls:
             request, malformed = text, True
             if isinstance(error, jsontext.TooDeepError):
                 note = f"The JSON of a call's arguments is kept as text: {error}. Raise that limit to have it read."
-                self._writer.new_part("log", level="warning", text=note)
+                self._writer.log(note, "warning")
         self._writer.set_part(call.part_id, malformed=malformed)
         self._set_step(call, request=request)
 
