@@ -25,18 +25,18 @@ _Piece: TypeAlias = tuple[JsonObject, str]
 def with_texts(events: Sequence[str], change: Callable[[list[str]], list[str]]) -> list[str]:
     """The pieces of one text stand at the same place in each event. An event that needs no change keeps its bytes."""
     frames = [jsontext.parse_or_text(found[1]) if (found := _DATA.search(event)) else None for event in events]
-    as_sent = [jsontext.dumps(frame) for frame in frames]
-    texts: dict[str, list[_Piece]] = defaultdict(list)
-    for frame in frames:
+    texts: dict[str, list[tuple[int, _Piece]]] = defaultdict(list)
+    for index, frame in enumerate(frames):
         for place, piece in _pieces(frame, ""):
-            texts[place].append(piece)
+            texts[place].append((index, piece))
+    changed = set()
     for pieces in texts.values():
-        for (holder, key), text in zip(pieces, change([holder[key] for holder, key in pieces]), strict=True):
-            holder[key] = text
-    return [
-        event if (data := jsontext.dumps(frame)) == before else _with_data(event, data)
-        for event, frame, before in zip(events, frames, as_sent, strict=True)
-    ]
+        wanted = change([holder[key] for _, (holder, key) in pieces])
+        for (index, (holder, key)), text in zip(pieces, wanted, strict=True):
+            if text != holder[key]:
+                holder[key] = text
+                changed.add(index)
+    return [_with_data(event, jsontext.dumps(frames[n])) if n in changed else event for n, event in enumerate(events)]
 
 
 def cut(text: str, lengths: Sequence[int]) -> list[str]:
@@ -76,11 +76,11 @@ def split(short: Sequence[Json]) -> Iterator[str]:
             yield event
             continue
         if "line" in event:
-            start, frame, end = "", deepcopy(event["line"]), "\n"
+            start, frame, end = "", event["line"], "\n"
         else:
             name = f"event: {event['event']}\n" if "event" in event else ""
-            start, frame, end = f"{name}data: ", deepcopy(event["data"]), "\n\n"
-        if "pieces" not in event or not (delta := _delta(frame)):
+            start, frame, end = f"{name}data: ", event["data"], "\n\n"
+        if "pieces" not in event or not (delta := _delta(frame := deepcopy(frame))):
             yield f"{start}{jsontext.dumps(frame)}{end}"
             continue
         holder, key = delta
