@@ -7,6 +7,8 @@ from typing import Any
 
 from . import sources
 
+_EVENTS = "openai.types.responses:ResponseStreamEvent"
+
 
 def built() -> set[str]:
     """The libraries' deferred models that have been built by now, as module:name."""
@@ -20,9 +22,14 @@ def built() -> set[str]:
             module = sys.modules.get(model.__module__)
             if sources.is_installed(sources.file_of(module)) and vars(module).get(model.__name__) is model:
                 found.add(f"{model.__module__}:{model.__name__}")
-    return found
+    return found | {_EVENTS} if "openai.resources.responses" in sys.modules else found
 
 
 def build(name: str) -> None:
     module, _, model = name.partition(":")
-    getattr(sys.modules[module], model).model_rebuild(raise_errors=False)
+    kind = getattr(sys.modules[module], model)
+    if name == _EVENTS:
+        # It is a union, whose validator the SDK builds and keeps when it reads the first event.
+        sys.modules["openai._models"].construct_type(type_=kind, value={"type": "response.created", "response": {}})
+    else:
+        kind.model_rebuild(raise_errors=False)
