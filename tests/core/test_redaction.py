@@ -10,6 +10,7 @@ from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.secrets.streaming import MASKED_FRAME, StreamRedactor
 from greenroom.core.turn.events import TextAppended
 from greenroom.core.turn.wire import FrameAdded
+from tests.support.fake_agent import calls, says
 
 SECRET = "sk-sk-12345-sk"
 
@@ -80,3 +81,15 @@ def test_a_secret_is_known_when_escaped_and_a_short_one_is_masked_only_by_name()
 
     assert redactor.text('a\\"b/c d a%22b%2Fc%20d not bad') == "[redacted:KEY] [redacted:KEY] not bad"
     assert redactor.url("http://host/?token=bad&q=bad") == "http://host/?token=[redacted:TOKEN]&q=bad"
+
+
+@pytest.mark.parametrize("password", ["completed", "tool_call", "response", "duration", "answered"])
+async def test_a_password_that_is_one_of_greenrooms_own_words_is_masked_and_breaks_nothing(password, fake_agent, chat):
+    agent = fake_agent(calls(("look", {"for": password})), says(f"It is {password}."))
+    conversation = chat(agent.url, protocol="openai", secret_values={"WEAK": password})
+
+    turn = await conversation.say(f"Find {password}", mocks={"look": {"result": "found"}})
+
+    assert (turn.status, turn.input.text, turn.text) == ("completed", "Find [redacted:WEAK]", "It is [redacted:WEAK].")
+    assert [(call.arguments, call.answered_by) for call in turn.tool_calls] == [({"for": "[redacted:WEAK]"}, "mock")]
+    assert all(step.response is not None and step.duration_ms is not None for step in turn.steps)

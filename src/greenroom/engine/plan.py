@@ -115,7 +115,7 @@ def plan_turn(
         conversation_id=conversation_id,
         parent_id=parent_id,
         protocol=target.agent.protocol,
-        input=TurnInput.model_validate(redactor.value(given.model_dump())),
+        input=TurnInput.model_validate(redactor.fields(given.model_dump(), TurnInput)),
         trace_id=secrets.token_hex(16),
         started_at=timestamp(),
         agent_name=target.name,

@@ -49,7 +49,7 @@ class HeldConversations(OperationGroup):
         hidden = await self.database.read(_hidden, scope, [] if scope.is_local else [held.id for held in listed])
         redactor = Redactor.for_target(target)
         shown = (held.model_copy(update={"title": summary(redactor.text(held.title or ""))}) for held in listed)
-        return [HeldConversation(**redactor.value(dict(held))) for held in shown if held.id not in hidden]
+        return [HeldConversation(**redactor.fields(dict(held))) for held in shown if held.id not in hidden]
 
     async def open(self, scope: Scope, agent_id: str, choice: HeldChoice) -> ConversationRecord:
         agent_id, target = await self._agent(scope, agent_id, _overrides(choice))

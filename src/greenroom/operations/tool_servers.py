@@ -49,7 +49,7 @@ class ToolServers:
         redactor = Redactor.for_target(self._target)
         for token in connection.tokens:
             redactor.add(token, f"{name} token")
-        tools = [ToolDefinition.model_validate(redactor.value(tool.model_dump())) for tool in connection.tools]
+        tools = [ToolDefinition.model_validate(redactor.fields(tool.model_dump())) for tool in connection.tools]
         authorization = await self._authorization(name, failure) if server.uses_oauth else None
         return ServerCheck(name, tools, redactor.text(str(failure)) if failure else None, authorization)
 

@@ -4,8 +4,12 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
+from functools import cache
 from itertools import chain, count, product
+from typing import Any, get_args, get_origin
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
+
+from pydantic import BaseModel
 
 from greenroom.core.agent import Agent, Target
 from greenroom.core.secrets import credentials, shapes
@@ -21,6 +25,24 @@ _URL_PARAMETER = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]+)")
 
 def mask(name: str) -> str:
     return f"[redacted:{credentials.label(name)}]"
+
+
+@cache
+def _field_type(of: Any, name: str) -> tuple[frozenset[str], Any]:
+    """The words that the field may be, and the model that it may hold."""
+    fields = [model.model_fields.get(name) for model in _named_in(of) if _is_model(model)]
+    named = [each for field in fields if field for each in _named_in(field.annotation)]
+    return frozenset(each for each in named if isinstance(each, str)), next(filter(_is_model, named), None)
+
+
+def _named_in(annotation: Any) -> list[Any]:
+    """A mapping is left whole, since its keys are not Greenroom's."""
+    inner = () if get_origin(annotation) is dict else get_args(annotation)
+    return [each for argument in inner for each in _named_in(argument)] or [annotation]
+
+
+def _is_model(annotation: Any) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, BaseModel)
 
 
 class Redactor:
@@ -82,6 +104,20 @@ class Redactor:
         if isinstance(value, int) and self._masks and str(value) in self._masks:
             return self._masks[str(value)]
         return value
+
+    def fields(self, fields: JsonObject, of: Any = None) -> JsonObject:
+        """Some fields of one of Greenroom's own values, whose type is `of`.
+
+        Their names and fixed words stay, even where a weak password is one of them: the value must still be read.
+        """
+        return {name: self._own_field(name, value, *_field_type(of, name)) for name, value in fields.items()}
+
+    def _own_field(self, name: str, value: Json, words: frozenset[str], model: Any) -> Json:
+        if model and isinstance(value, list):
+            return [self._own_field(name, item, words, model) for item in value]
+        if model and isinstance(value, dict):
+            return self.fields(value, model)
+        return value if isinstance(value, str) and value in words else self._field(name, value)
 
     def _object(self, fields: JsonObject) -> JsonObject:
         masked: JsonObject = {}

@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Callable
+from typing import get_args
 
 from greenroom.core.secrets.redaction import Redactor
+from greenroom.core.turn import Step, Turn
 from greenroom.core.turn.events import Event, PartRemoved, PartSet, StepSet, TextAppended, TurnEnded, TurnSet
+from greenroom.core.turn.parts import Part
 from greenroom.core.turn.trace_room import RECORD_BYTES
 from greenroom.core.turn.wire import ExchangeSet, FrameAdded, WireRecord, frames_not_kept
 
 MASKED_FRAME = "[This frame held part of a secret.]"
+#: What each event sets the fields of.
+_SETS = {PartSet: get_args(Part)[0], StepSet: Step, TurnSet: Turn}
 
 
 class StreamRedactor:
@@ -50,16 +55,20 @@ class StreamRedactor:
             tail = self._tails.pop(event.part_id, "")
             if tail and self._redactor.text(event.fields["text"]) != event.fields["text"]:
                 self._mask_frames(event.part_id)
-            self._on_event(PartSet(part_id=event.part_id, fields=self._redactor.value({**event.fields, "text": ""})))
+            self._on_event(
+                PartSet(
+                    part_id=event.part_id, fields=self._redactor.fields({**event.fields, "text": ""}, _SETS[PartSet])
+                )
+            )
             self._append(event.part_id, event.fields["text"])
         elif isinstance(event, PartSet | StepSet | TurnSet):
-            self._on_event(event.model_copy(update={"fields": self._redactor.value(event.fields)}))
+            self._on_event(event.model_copy(update={"fields": self._redactor.fields(event.fields, _SETS[type(event)])}))
         elif isinstance(event, PartRemoved):
             self._release_tail(event.part_id)
             self._on_event(event)
         else:
             self.flush()
-            self._on_event(TurnEnded.model_validate(self._redactor.value(event.model_dump())))
+            self._on_event(TurnEnded.model_validate(self._redactor.fields(event.model_dump(), TurnEnded)))
 
     def wire(self, record: WireRecord) -> None:
         if isinstance(record, ExchangeSet):
@@ -132,7 +141,7 @@ class StreamRedactor:
         self._frames, self._tail_frames, self._masked, self._held = [], {}, set(), 0
 
     def _exchange_fields(self, record: ExchangeSet) -> dict[str, object]:
-        fields: dict[str, object] = self._redactor.value(record.fields).copy()
+        fields: dict[str, object] = self._redactor.fields(record.fields)
         for name in {"request_headers", "response_headers"} & fields.keys():
             fields[name] = self._redactor.headers(record.fields[name])
         if "url" in fields:

@@ -58,7 +58,7 @@ def replay_recording(turns: Sequence[Turn], recordings: Mapping[str, TurnRecordi
     ]
     masked_calls = [replace(without_secrets(call, redactor), request=redactor.value(call.request)) for call in calls]
     masked_runs = [
-        replace(run, **redactor.value({"arguments": run.arguments, "result": run.result, "error": run.error}))
+        replace(run, **redactor.fields({"arguments": run.arguments, "result": run.result, "error": run.error}))
         for run in runs
     ]
     return Recording(masked_calls, masked_runs) if calls else None

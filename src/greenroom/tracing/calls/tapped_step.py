@@ -145,7 +145,7 @@ class TappedStep:
                 "cost_usd": cost,
             }
             tools = self.requested = requested_steps(reply.tool_calls, self._step, ended_at)
-        step = self._step = self._step.model_copy(update=self._redactor.value(fields))
+        step = self._step = self._step.model_copy(update=self._redactor.fields(fields))
         traced = [*results, *self._placed_tools(tools), Traced(self._place.turn_id, step)]
         if reply and not reply.was_refused:
             if step.error:

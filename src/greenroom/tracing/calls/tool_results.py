@@ -81,7 +81,7 @@ def _calls_of_results(blocks: Sequence[Block]) -> dict[int, CallBlock]:
 
 def masked_tool(step: Step, redactor: Redactor) -> Step:
     return step.model_copy(
-        update=redactor.value(step.model_dump(include={"name", "request", "response", "error", "attributes"}))
+        update=redactor.fields(step.model_dump(include={"name", "request", "response", "error", "attributes"}))
     )
 
 
