@@ -124,9 +124,9 @@ def test_one_refusal_holds_the_calls_of_other_tests_to_that_model():
     async def waited():
         pacer = pacing.Pacer()
         refused, same, other = (pacing.Patience(pacer) for _ in range(3))
-        assert refused.call("/chat", b'{"model": "a"}').may_retry({"retry-after-ms": "300"}, b"")
-        await other.call("/chat", b'{"model": "b"}').wait_to_send()
-        await same.call("/chat", b'{"model": "a"}').wait_to_send()
+        assert refused.call("/chat", {"model": "a"}).may_retry({"retry-after-ms": "300"}, b"")
+        await other.call("/chat", {"model": "b"}).wait_to_send()
+        await same.call("/chat", {"model": "a"}).wait_to_send()
         return bool(same.waits), bool(other.waits)
 
     assert asyncio.run(waited()) == (True, False)
