@@ -19,9 +19,9 @@ def built() -> set[str]:
         classes += type.__subclasses__(model)
         names = vars(model)
         if names.get("__pydantic_complete__") and names.get("model_config", {}).get("defer_build"):
-            module = sys.modules.get(model.__module__)
-            if sources.is_installed(sources.file_of(module)) and vars(module).get(model.__name__) is model:
-                found.add(f"{model.__module__}:{model.__name__}")
+            module, name = sys.modules.get(model.__module__), model.__name__
+            if sources.is_installed(sources.file_of(module)) and vars(module).get(name) is model:
+                found.add(f"{model.__module__}:{name}")
     return found | {_EVENTS} if "openai.resources.responses" in sys.modules else found
 
 
