@@ -74,6 +74,11 @@ def test_a_prompt_is_tuned_rerun_compared_and_saved_back(project, fake_agent, st
     expect(page.get_by_role("button", name="Save to agent")).to_be_hidden()
     saved = (project / "greenroom.yaml").read_text()
     assert all(line in saved for line in ("# billing", "model: large", "system_prompt: Be kind.", "temperature: 0.3"))
+    page.get_by_role("tab", name="Parameters").click()
+    page.get_by_role("combobox", name="API").select_option("responses")
+    page.get_by_role("button", name="Save to agent").click()
+    expect(page.get_by_role("combobox", name="API").locator(":checked")).to_have_text("The agent's: Responses")
+    assert "provider_protocol: responses" in (project / "greenroom.yaml").read_text()
 
 
 def test_an_address_on_the_command_line_opens_in_agent_mode_despite_a_gateway(

@@ -1,6 +1,9 @@
 """Model mode against stand-ins that refuse what the providers refuse."""
 
 import asyncio
+import json
+import shutil
+from pathlib import Path
 
 import httpx
 import pytest
@@ -153,6 +156,7 @@ def test_the_api_follows_the_settings_and_parameters_for_chat_completions_keep_w
     assert [tool["type"] for tool in offered] == ["web_search", "function"]
     assert sent(model="gpt-4o", url=host.url, protocol="openai")[0] == "responses"
     assert sent({"provider_protocol": "openai"}, model="gpt-4o")[0] == "chat/completions"
+    assert sent(model="gpt-4o", url=host.url, provider_protocol="openai")[0] == "chat/completions"
     sent({"provider": "anthropic", "model": CLAUDE}, protocol="responses", parameters={**written, "stop": "x"})
     body = hosts["anthropic"][1].posts[-1].json
     assert (body["stop_sequences"], body["max_tokens"]) == (["x"], 64_000)
@@ -165,6 +169,47 @@ def test_the_api_follows_the_settings_and_parameters_for_chat_completions_keep_w
     assert (route, body["max_tokens"], "store" in body) == ("chat/completions", 9, False)
     named = server.add_agent("named", provider="openai", protocol="responses", model="local")
     assert server.say(server.conversation(named, mode="model"), "Hi")["error"]["status"] == 404
+
+
+@pytest.mark.slow
+def test_an_exported_test_goes_by_the_apis_that_its_chat_chose(project, start_server, hosts, cli):
+    host = hosts["openai"][1]
+    env = {"OPENAI_BASE_URL": f"{host.url}/v1", "OPENAI_API_KEY": "key-of-openai"}
+    (project / "greenroom.yaml").write_text("agents: {draft: {provider: openai, model: gpt-4o}}")
+    server = start_server(env=env)
+    conversation = server.conversation("draft", mode="model")
+    for api in ("openai", None, "openai"):
+        server.call("PATCH", f"/conversations/{conversation}", {"overrides": {"provider_protocol": api}})
+        server.say(conversation, "Hi")
+    exported = server.api.get(f"/conversations/{conversation}/export?format=test")
+    (project / "chat.greenroom.yaml").write_bytes(exported.content)
+
+    done = cli("test", env=env)
+
+    assert done.returncode == 0, done.stdout
+    assert [post.path for post in host.posts] == ["/v1/chat/completions", "/v1/responses", "/v1/chat/completions"] * 2
+
+
+@pytest.mark.slow
+def test_what_a_release_recorded_with_other_defaults_still_replays(project, cli, closed_port):
+    agents = {
+        "openai": {"model": "gpt-4o", "parameters": {"temperature": 0, "max_tokens": 50}},
+        "anthropic": {"model": "claude-haiku-4-5"},
+    }
+    steps = [{"send_user_message": "Hi"}, {"send_user_message": "Again"}, {"expect_text": "sunny"}]
+    for name, agent in agents.items():
+        agent |= {"provider": name, "system_prompt": "Be brief.", "tools": [{"name": "look"}]}
+        (project / f"{name}.greenroom.yaml").write_text(json.dumps({"agent": name, "mocks": MOCKS, "steps": steps}))
+        released = Path(__file__).parents[1] / "fixtures" / "released" / f"recording-2-{name}.json"
+        shutil.copy(released, project / f"{name}.recording.json")
+    (project / "greenroom.yaml").write_text(json.dumps({"agents": agents}))
+    env = dict.fromkeys(("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"), f"http://127.0.0.1:{closed_port}/v1")
+
+    assert "2 passed" in cli("test", "--replay", env=env).stdout
+    agents["openai"]["provider_protocol"], agents["anthropic"]["parameters"] = "responses", {"max_tokens": 9}
+    (project / "greenroom.yaml").write_text(json.dumps({"agents": agents}))
+    changed = cli("test", "--replay", env=env).stdout
+    assert all(words in changed for words in ("0 passed", "made by Chat Completions", "+$.max_tokens: 9"))
 
 
 def test_a_tapped_call_opens_at_the_server_that_it_went_to(server, hosts, fake_agent):
@@ -245,6 +290,26 @@ async def test_a_deployment_whose_name_hides_its_model_is_learnt_from_its_refusa
     assert (turn.text, turn.gaps, step.request["max_completion_tokens"]) == ("Hi", [], 9)
     assert turn.notices == ["Sent without temperature, which prod does not take here."]
     assert "Set the agent's protocol to responses" in with_tools.error.message
+
+
+async def test_a_corrected_request_names_each_parameter_that_it_lost_and_counts_once(fake_agent, model):
+    def answer(request):
+        for name in ("temperature", "stream_options"):
+            if name in request.json:
+                return whole({"error": {"message": f"Unsupported parameter: '{name}'."}}, 400)
+        return whole(
+            {"choices": [{"message": {"content": "Hi"}}], "usage": {"prompt_tokens": 5, "completion_tokens": 1}}
+        )
+
+    parameters = {"temperature": 0, "stream_options": {"include_usage": True}}
+    conversation = model(fake_agent(answer), "azure", "openai", "prod", parameters=parameters)
+
+    turn = await conversation.say("Hi")
+
+    assert turn.notices == ["Sent without temperature, stream_options, which prod does not take here."]
+    assert (turn.text, turn.usage.input_tokens, turn.gaps) == ("Hi", 5, [])
+    assert [exchange.status for exchange in conversation.wire] == [400, 400, 200]
+    assert ["sent it again" in part.text for part in turn.parts if part.kind == "log"] == [True, True]
 
 
 async def test_a_pdf_that_one_model_took_natively_goes_to_the_next_as_its_text(hosts, model):

@@ -52,10 +52,7 @@ def test_an_address_is_unlisted_until_it_is_named(server):
     assert [agent["name"] for agent in server.get("/agents")["items"]] == ["mine", "demo"]
     assert server.api.post("/agents", json={"name": "mine", "url": "localhost:1"}).status_code == 409
     missing = server.api.post("/conversations", json={"agent_id": "nobody"})
-    assert (missing.status_code, missing.json()) == (
-        404,
-        {"detail": "Agent not found or not accessible for current team"},
-    )
+    assert (missing.status_code, missing.json()) == (404, {"detail": "Agent not found"})
 
 
 def test_the_status_recovers_by_itself_and_never_posts(server, fake_agent):

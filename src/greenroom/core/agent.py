@@ -1,13 +1,16 @@
 """An agent as the user describes it, and the same agent made ready to call."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from pydantic import Field, field_serializer, field_validator
 
 from greenroom.core.limits import Limits
 from greenroom.core.tools import McpServer, ToolDefinition
 from greenroom.core.values import JsonObject, Setting
+
+#: The model APIs that Greenroom itself can ask: Chat Completions, Responses and Anthropic Messages.
+Form: TypeAlias = Literal["openai", "responses", "anthropic"]
 
 
 class Tap(Setting):
@@ -31,6 +34,7 @@ class Agent(Setting):
     model: str | None = None
     system_prompt: str | None = None
     provider: str | None = Field(default=None, description="Where Model mode goes: gateway, openai and so on.")
+    provider_protocol: Form | None = Field(default=None, description="The provider's API. Left out: its usual one.")
     messages: list[JsonObject] = Field(default_factory=list, description="Every request to a model starts with these.")
     parameters: JsonObject = Field(default_factory=dict, description="Model parameters, such as temperature.")
     tools: list[ToolDefinition] = Field(default_factory=list, description="Client-side tools to offer.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 from urllib.parse import unquote
 
+from greenroom.core.agent import Form
 from greenroom.core.errors import TurnError
 from greenroom.core.json import jsontext
 from greenroom.core.json.loose import as_object, string
@@ -17,7 +18,6 @@ from greenroom.core.turn.transcript import Message
 from greenroom.core.values import Json, JsonObject
 from greenroom.models.call import Block
 from greenroom.models.natives import AS_SENT, stamped
-from greenroom.models.parameters import Form
 from greenroom.net.framing import EventStream, Framing, ServerEvent
 from greenroom.net.http_errors import cut_short, reported
 

@@ -2,13 +2,11 @@
 
 import copy
 from collections.abc import Callable
-from typing import Literal, TypeAlias
 
+from greenroom.core.agent import Form
 from greenroom.core.json.loose import as_object, count, objects, present, string
 from greenroom.core.values import Json, JsonObject
 from greenroom.models import families
-
-Form: TypeAlias = Literal["openai", "responses", "anthropic"]
 
 #: Parameters that mean the same, each with its place in Chat Completions, Responses and Anthropic Messages.
 _PLACES: tuple[dict[Form, str], ...] = (

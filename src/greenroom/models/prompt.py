@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
+from greenroom.core.agent import Form
 from greenroom.core.errors import InputError
 from greenroom.core.json import jsontext
 from greenroom.core.json.loose import objects, string
 from greenroom.core.tools import ToolDefinition
 from greenroom.core.values import Json, JsonObject, Value, is_empty
 from greenroom.models.call import ModelMessage, OfferedTool
-from greenroom.models.parameters import Form
 from greenroom.models.reader import read_messages, read_system, read_tools, request_fields
 
 FORMS = frozenset({"openai", "responses", "anthropic"})

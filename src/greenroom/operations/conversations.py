@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pydantic import Field
 from sqlalchemy import Connection
 
+from greenroom.core.agent import Form
 from greenroom.core.errors import ConflictError, NotFoundError
 from greenroom.core.scope import Scope
 from greenroom.core.tools import ToolDefinition
 from greenroom.core.turn import Turn
 from greenroom.core.values import JsonObject, Setting, new_conversation_id
-from greenroom.models.parameters import Form
 from greenroom.operations.group import OperationGroup
 from greenroom.operations.live.running import RunningTurns
 from greenroom.store.chat import conversations, held_sessions, turns

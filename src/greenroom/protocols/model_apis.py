@@ -93,15 +93,13 @@ class ModelAdapter(Adapter):
             written = self._requests.write(self.api, url, model, request, self.usual_fields(model), begun)
             body = written.body
             reply.model(string(body.get("model")))
-            if written.notice:
-                reply.notice(written.notice)
             if step:
                 reply.update_step(step, request=body)
             else:
                 step = reply.start_step(
                     "model", string(body.get("model")) or "model", request=body, model=model or None
                 )
-            decoder = self.api.decoder(reply, step)
+            decoder, is_last = self.api.decoder(reply, step), True
             try:
                 await self._post(url, body, decoder, reply, step)
                 break
@@ -109,9 +107,13 @@ class ModelAdapter(Adapter):
                 # A request that was refused has run nothing, so a corrected one may take its place.
                 if not self._corrects(error, request, body):
                     raise with_advice(error) from None
+                is_last = False
                 reply.log(f"{error.cause} Greenroom corrected the request and sent it again.", "warning")
             finally:
                 reply.update_step(step, response=decoder.response(), model=reply.model_name)
+                # What a refused request lacked may be in the corrected one.
+                if is_last and written.notice:
+                    reply.notice(written.notice)
         reply.end_step(step)
         return decoder, written.stamp
 

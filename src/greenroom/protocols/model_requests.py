@@ -91,7 +91,7 @@ class RequestWriter:
             body["tools"] = [*objects(parameters["tools"]), *others]
         if "max_tokens" in self._refused:
             body["max_completion_tokens"] = body.get("max_tokens")
-        left_out += [name for name in SAMPLING if name in self._refused]
+        left_out += [name for name in settings if name in self._refused - {"max_tokens"}]
         names = ", ".join(dict.fromkeys(left_out))
         notice = f"Sent without {names}, which {model or 'this model'} does not take here." if names else None
         return Written({name: value for name, value in body.items() if name not in self._refused}, valid.stamp, notice)

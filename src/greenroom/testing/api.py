@@ -35,6 +35,7 @@ class ChatSettings(TypedDict, total=False):
     connection: Mapping[str, Any]
     mocks: Mapping[str, Any]
     provider: str
+    provider_protocol: str
     app: str
     user: str
     state: Mapping[str, Any]

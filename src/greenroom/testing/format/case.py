@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from greenroom.core.agent import Agent
+from greenroom.core.agent import Agent, Form
 from greenroom.core.errors import InputError
 from greenroom.core.json import jsontext
 from greenroom.core.json.paths import Location
@@ -27,7 +27,10 @@ from greenroom.testing.format.template import Template
 FORMAT_VERSION = 1
 SUFFIXES = (".greenroom.yaml", ".greenroom.yml")
 #: The agent's settings that a test may change.
-OVERRIDES = ("provider", "app", "user", "state", "model", "system_prompt", "parameters", "messages", "tools", "limits")
+OVERRIDES = (
+    *("provider", "provider_protocol", "app", "user", "state"),
+    *("model", "system_prompt", "parameters", "messages", "tools", "limits"),
+)
 #: Stands in for each cell while the table is unread. It is valid as text, a number, a pattern and a path.
 _ANY_CELL = "1"
 _EXAMPLE = '"- send_user_message: Hello"'
@@ -49,6 +52,7 @@ class CaseSettings(Setting):
     agent: str | None = Field(default=None, description="A name, a URL or module:name.")
     connection: Agent | None = Field(default=None, description="How to reach an agent that is not known, as in CI.")
     provider: str | None = Field(default=None, description="Runs the agent's prompt there, as Model mode does.")
+    provider_protocol: Form | None = Field(default=None, description="The provider's API. Left out: its usual one.")
     app: str | None = None
     user: str | None = Field(default=None, description="The user id that the agent sees.")
     state: JsonObject | None = Field(default=None, description="The state that the conversation starts with.")

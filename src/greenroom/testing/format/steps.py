@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
+from greenroom.core.agent import Form
 from greenroom.core.json.paths import valid_path
 from greenroom.core.tools import Mocks, ToolDefinition
 from greenroom.core.values import Json, JsonObject, Setting
@@ -82,6 +83,7 @@ class StepSettings(Setting):
     """Each replaces the test's own from this step on. Null goes back to the agent's."""
 
     provider: str | None = None
+    provider_protocol: Form | None = None
     model: str | None = None
     system_prompt: str | None = None
     parameters: JsonObject | None = None

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from greenroom.core.errors import TurnError
 from greenroom.core.json import jsontext
+from greenroom.core.json.loose import as_object
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.core.turn.script import CallRefused, CallSite, ModelAnswer, Script
@@ -15,6 +16,11 @@ from greenroom.models.apis import api_of
 from greenroom.net.network import Network, RawResponse, RawSocket
 from greenroom.tracing.replay.recorded_secrets import with_secrets, without_secrets
 from greenroom.tracing.replay.recording import Recording
+
+_CHAT, _RESPONSES, _MESSAGES = "POST /chat/completions", "POST /responses", "POST /messages"
+_ONLY_CHAT = b'{"error": "The recording was made by Chat Completions. To go by Responses, run --record."}'
+#: Greenroom's own limits on a reply of Claude's, and the one that its earlier releases recorded.
+_USUAL_MAX_TOKENS, _EARLIER_MAX_TOKENS = (32_000, 64_000), 4096
 
 
 class ScriptedNetwork:
@@ -33,6 +39,13 @@ class ScriptedNetwork:
         # What stands before the route differs between gateways.
         asked = RecordedCall("model", f"{method} {f'/{api.route}' if api else path}", request)
         site = CallSite(short_id())
+        if self._replayed:
+            routes = {call.route for call in self._replayed.calls}
+            if asked.route == _RESPONSES and routes & {_CHAT, _RESPONSES} == {_CHAT}:
+                # As a server without that route answers, so that Chat Completions takes its place.
+                yield RawResponse(404, [("content-type", "application/json")], _pieces([_ONLY_CHAT]))
+                return
+            asked = _with_recorded_limit(asked, self._replayed)
         try:
             if self._replayed and not api:
                 # Detection tries many addresses, and only those that answered are recorded.
@@ -73,6 +86,17 @@ class ScriptedNetwork:
 
     async def close(self) -> None:
         """The network is its owner's to close."""
+
+
+def _with_recorded_limit(asked: RecordedCall, recording: Recording) -> RecordedCall:
+    """A change in Greenroom's own default is no change in the agent."""
+    request = as_object(asked.request)
+    if asked.route != _MESSAGES or request.get("max_tokens") not in _USUAL_MAX_TOKENS:
+        return asked
+    limits = [as_object(call.request).get("max_tokens") for call in recording.calls if call.route == _MESSAGES]
+    if _EARLIER_MAX_TOKENS not in limits or request["max_tokens"] in limits:
+        return asked
+    return replace(asked, request=request | {"max_tokens": _EARLIER_MAX_TOKENS})
 
 
 async def _pieces(pieces: Iterable[bytes]) -> AsyncIterator[bytes]:

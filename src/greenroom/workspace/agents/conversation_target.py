@@ -19,8 +19,6 @@ from greenroom.workspace.provider_presets import GATEWAY, OWN_ADDRESS
 from greenroom.workspace.providers import Provider, find_provider
 from greenroom.workspace.sealed_state import with_its_secrets
 
-_PROTOCOL = "provider_protocol"
-
 
 def conversation_target(
     connection: Connection, scope: Scope, directory: Directory, conversation: ConversationRecord
@@ -54,15 +52,8 @@ def _target(
     if conversation.mode == "model":
         return model_mode_target(connection, scope, directory, entry, overrides)
     if has_runtime(entry.agent):
-        overrides = {name: value for name, value in overrides.items() if name not in ("provider", _PROTOCOL)}
-    return checked_identity(connection, scope, directory.target(connection, scope, entry, _as_settings(overrides)))
-
-
-def _as_settings(overrides: JsonObject) -> JsonObject:
-    """The protocol that was chosen for a provider never replaces that of the agent's own address."""
-    settings = dict(overrides)
-    protocol = settings.pop(_PROTOCOL, None)
-    return settings | {"protocol": protocol} if protocol and settings.get("provider") != OWN_ADDRESS else settings
+        overrides = {name: value for name, value in overrides.items() if name not in ("provider", "provider_protocol")}
+    return checked_identity(connection, scope, directory.target(connection, scope, entry, overrides))
 
 
 def model_mode_target(
@@ -71,7 +62,7 @@ def model_mode_target(
     """The chosen provider, else the agent's, else the gateway, else the agent's own address."""
     provider = overrides.get("provider") or entry.agent.provider
     provider = provider or (GATEWAY if stored_provider(connection, scope, directory, GATEWAY).url else OWN_ADDRESS)
-    target = directory.target(connection, scope, entry, _as_settings({**overrides, "provider": provider}))
+    target = directory.target(connection, scope, entry, {**overrides, "provider": provider})
     # Overrides are merged, which could not take a parameter away.
     parameters = overrides.get("parameters", target.agent.parameters)
     return replace(target, agent=target.agent.with_changes(parameters=parameters), as_model=True)

@@ -28,7 +28,6 @@ from greenroom.workspace.workspace import Workspace
 
 log = logging.getLogger("greenroom")
 
-NOT_FOUND = "Agent not found or not accessible for current team"
 _RESTORE_KEY = "restore GREENROOM_SECRET_KEY or the data folder's secret.key"
 
 
@@ -116,7 +115,7 @@ class Directory:
         by_name = (each for each in entries if each.name == id_or_name and each.source != "address")
         if found := next(by_id, None) or next(by_name, None):
             return found
-        raise NotFoundError(NOT_FOUND)
+        raise NotFoundError("Agent not found" + ("" if scope.is_local else " or not accessible for current team"))
 
     def named_by(self, connection: Connection, scope: Scope, text: str) -> Entry:
         entries = self.entries(connection, scope)

@@ -50,8 +50,9 @@ def through_provider(
     given = validated(Agent, {name: overrides[name] for name in overrides.keys() & _FROM_OVERRIDES}, entry.name)
     agent = own.agent.with_changes(**{name: getattr(given, name) for name in given.model_fields_set})
     # An agent's `protocol` is its runtime's, if it has one, and says nothing of a provider that was chosen later.
-    is_own = not has_runtime(entry.agent) and provider_id == (entry.agent.provider or GATEWAY)
-    named = overrides.get("protocol") or (entry.agent.protocol if is_own else None)
+    is_own = provider_id == (entry.agent.provider or GATEWAY)
+    own_api = entry.agent.provider_protocol or (None if has_runtime(entry.agent) else entry.agent.protocol)
+    named = overrides.get("provider_protocol") or overrides.get("protocol") or (own_api if is_own else None)
     named = named if named in FORMS else None
     is_usual = named is None and provider.protocol == "responses" and not provider.in_config
     agent = agent.with_changes(
@@ -59,6 +60,7 @@ def through_provider(
         protocol=named or ("openai" if is_usual and _needs_chat(agent) else provider.protocol),
         options={"fall_back": True} if is_usual else {},
         provider=provider_id,
+        provider_protocol=overrides.get("provider_protocol"),
         headers={**(replace(provider, protocol=named) if named else provider).request_headers(), **agent.headers},
         model=agent.model or provider.model,
         limits=config.limits.overridden_by(own.agent.limits).overridden_by(given.limits),

@@ -9,7 +9,7 @@ import { useMocks } from "../mocks";
 import { ModelChoice } from "./ModelChoice";
 import styles from "./Models.module.css";
 import { PromptTabs } from "./PromptTabs";
-import { AS_THE_AGENT, differences, splitForRun, summaryOf } from "./settings";
+import { AS_THE_AGENT, differences, splitForRun, summaryOf, toSave } from "./settings";
 import { useModelOverrides } from "./useModelOverrides";
 import { useDestination } from "./useProviders";
 
@@ -34,7 +34,7 @@ function Panel({ agent }: { agent: Agent }) {
   }, [run.label, setOpen]);
 
   function saveToAgent() {
-    const changes = differences(usual, modelOverrides.current());
+    const changes = toSave(usual, modelOverrides.current());
     const onSuccess = () => {
       modelOverrides.change(AS_THE_AGENT);
       toast(agent.source === "config" ? "Saved in greenroom.yaml." : `Saved to ${agent.name}.`);

@@ -76,6 +76,7 @@ function Parameters({ agent, overrides, onChange }: EditorProps) {
   const all = useDebouncedField(stringifyJson(parameters, 2), (text) => set(parsed(text, {})), objectProblem);
   const effort = String(parameterAt(parameters, EFFORT) ?? "");
   const { provider } = useDestination(agent, overrides);
+  const agentsApi = provider?.id === useDestination(agent, {}).id ? agent.provider_protocol : null;
   return (
     <>
       <div className={styles.numbers}>
@@ -100,7 +101,7 @@ function Parameters({ agent, overrides, onChange }: EditorProps) {
               value={overrides.provider_protocol ?? ""}
               onChange={({ target }) => onChange({ provider_protocol: (target.value as keyof typeof APIS) || null })}
             >
-              <option value="">Default</option>
+              <option value="">{agentsApi ? `The agent's: ${APIS[agentsApi]}` : "Default"}</option>
               {Object.entries(APIS).map(([name, label]) => (
                 <option key={name} value={name}>
                   {label}

@@ -4,7 +4,7 @@ import type { Overrides } from "../../session";
 import { jsonError } from "../../ui";
 import type { Agent } from "../agents";
 
-const SAVABLE = ["provider", "model", "system_prompt", "parameters", "tools"] as const;
+const SAVABLE = ["provider", "provider_protocol", "model", "system_prompt", "parameters", "tools"] as const;
 
 /** Returns the overrides that differ from the agent's settings. */
 export function differences(agent: Agent, overrides: Overrides): Overrides {
@@ -15,9 +15,16 @@ export function differences(agent: Agent, overrides: Overrides): Overrides {
   return Object.fromEntries(differing.map((name) => [name, overrides[name]]));
 }
 
-export const AS_THE_AGENT: Overrides = Object.fromEntries(
-  [...SAVABLE, "provider_protocol"].map((name) => [name, null]),
-);
+export const AS_THE_AGENT: Overrides = Object.fromEntries(SAVABLE.map((name) => [name, null]));
+
+/** The API that an agent names is that of its present provider, so it does not outlast a change of provider. */
+export function toSave(agent: Agent, overrides: Overrides): Partial<Agent> {
+  const changes = differences(agent, overrides) as Partial<Agent>;
+  if (!changes.provider) return changes;
+  const hasRuntime = agent.url || agent.python || agent.protocol === "demo";
+  const api = { provider_protocol: overrides.provider_protocol ?? null };
+  return { ...changes, ...api, ...(hasRuntime ? {} : { protocol: null }) };
+}
 
 /** Each API has its own place for some parameters. The server takes any of them, and the first is the usual one. */
 export type Places = readonly [string, ...string[]];
