@@ -7,7 +7,7 @@ import sys
 from contextlib import closing
 
 import pytest
-from sqlalchemy import MetaData, NullPool, create_engine, insert, select, text
+from sqlalchemy import text
 
 from greenroom.core.json import jsontext
 from greenroom.core.json.deferred import json_text
@@ -16,11 +16,11 @@ from greenroom.store import schema
 from greenroom.store.chat import originals, recordings, traces, turns, wire
 from greenroom.store.database import Database
 from greenroom.store.vault import Vault
+from tests.store.earlier import KEY, TABLES, add_rows, released_rows
 from tests.test_released import RELEASED
 
 pytestmark = pytest.mark.slow
-VAULT = Vault(lambda: "key-of-the-fixture")
-TABLES = ("conversations", "turns", "turn_events", "turn_wire", "traced_steps", "turn_recordings")
+VAULT = Vault(lambda: KEY)
 KILLED = """
 import os, signal, sys
 from pathlib import Path
@@ -36,24 +36,12 @@ Database(sys.argv[1] if "://" in sys.argv[1] else Path(sys.argv[1]))
 """
 
 
-def released_rows(name, path):
-    path.write_bytes(gzip.decompress((RELEASED / name).read_bytes()))
-    with create_engine(f"sqlite:///{path}", poolclass=NullPool).connect() as connection:
-        (found := MetaData()).reflect(connection, only=lambda table, _: table in TABLES)
-        return {t.name: [row._asdict() for row in connection.execute(select(t))] for t in found.sorted_tables}
-
-
 @pytest.mark.parametrize("revision", ["0003", "0004", "0005", "0006"])
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_an_earlier_revision_opens_whole(kind, revision, tmp_path, request):
     rows = released_rows("database-3.sqlite.gz" if revision < "0005" else "database-5.sqlite.gz", tmp_path / "released")
     where = tmp_path / "old.db" if kind == "sqlite" else request.getfixturevalue("postgres").new_database()
-    url = f"sqlite:///{where}" if kind == "sqlite" else where.replace("://", "+psycopg://")
-    with create_engine(url, poolclass=NullPool).begin() as old:
-        schema.migrate(old, revision)
-        (tables := MetaData()).reflect(old, only=list(rows))
-        for name in filter(rows.get, rows):
-            old.execute(insert(tables.tables[name]), rows[name])
+    add_rows(where, revision, rows)
     if revision == "0006":
         assert subprocess.run([sys.executable, "-c", KILLED, str(where)], timeout=120).returncode == -9
 
@@ -81,7 +69,7 @@ def test_an_earlier_revision_opens_whole(kind, revision, tmp_path, request):
 def test_the_pieces_of_revision_7_and_of_export_2_still_join(start_server, tmp_path):
     (path := tmp_path / "home" / "greenroom.db").parent.mkdir()
     path.write_bytes(gzip.decompress((RELEASED / "database-7.sqlite.gz").read_bytes()))
-    server = start_server(env={"GREENROOM_SECRET_KEY": "key-of-the-fixture"})
+    server = start_server(env={"GREENROOM_SECRET_KEY": KEY})
     export = gzip.decompress((RELEASED / "export-2.json.gz").read_bytes())
 
     copy = server.call("POST", "/conversations/import", files={"file": export})["id"]

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import os
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -104,7 +105,7 @@ async def _in_child(
 ) -> list[JsonObject]:
     # -P keeps the modules of the user's project from shadowing a library. Tesseract's threads only slow it down.
     child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "greenroom.documents.worker"),
+        *(sys.executable, "-P", "-m", "greenroom.documents.worker", str(os.getpid())),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,

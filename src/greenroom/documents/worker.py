@@ -26,7 +26,8 @@ def main() -> None:
     out = os.fdopen(os.dup(1), "w", encoding="ascii")
     os.dup2(2, 1)
     job = Job(**json.loads(sys.stdin.buffer.readline()))
-    _confine(job.memory_mb * 2**20)
+    # The server names itself, since it may have died before this process could ask for its parent.
+    _confine(job.memory_mb * 2**20, parent_id=int(sys.argv[1]))
     try:
         _work(job, sys.stdin.buffer.read(), out)
     except FileError as error:
@@ -69,7 +70,7 @@ def _say(out: TextIO, **fields: object) -> None:
     print(json.dumps(fields), file=out, flush=True)
 
 
-def _confine(most_bytes: int) -> None:
+def _confine(most_bytes: int, parent_id: int) -> None:
     """A watcher can name the cause, which a failed allocation in native code cannot. The hard limit backs it up."""
     if sys.platform == "win32":
         return
@@ -79,7 +80,6 @@ def _confine(most_bytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_DATA, (most_bytes + 2**30,) * 2)
     os.nice(5)
-    parent = os.getppid()
 
     def resident_bytes() -> int:
         if sys.platform == "linux":  # where the peak in getrusage is inherited from the parent
@@ -87,7 +87,7 @@ def _confine(most_bytes: int) -> None:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
     def watch() -> None:
-        while resident_bytes() <= most_bytes and os.getppid() == parent:
+        while resident_bytes() <= most_bytes and os.getppid() == parent_id:
             time.sleep(_WATCH_EVERY_S)
         os._exit(OUT_OF_MEMORY)
 

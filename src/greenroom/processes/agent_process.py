@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +15,7 @@ from greenroom.core.errors import InputError
 from greenroom.core.secrets.known import Secrets
 from greenroom.core.secrets.lines import PrivateKeyLines
 from greenroom.core.values import Value, timestamp
-from greenroom.processes.children import stop_tree
+from greenroom.processes.children import Watchdog, stop_tree
 
 _KEPT_LINES = 2000
 _LONGEST_LINE = 65536
@@ -76,7 +75,7 @@ class AgentProcess:
             self._output.close()
             self._into_output.close()
             raise InputError(f"Cannot start `{self.command}` ({error.strerror}). Check the command.") from None
-        self._watchdog = _watchdog(self._process.pid)
+        self._watchdog = Watchdog(self._process.pid)
         self._readers = [threading.Thread(target=self._read, args=(on_line,), daemon=True)]
         if on_message:
             self._readers.append(threading.Thread(target=self._read_messages, args=(on_message,), daemon=True))
@@ -122,9 +121,7 @@ class AgentProcess:
             self._stopping = True
             stop_tree(self._process, grace_s)
             self.exit_status = self._process.returncode
-            if self._watchdog:
-                self._watchdog.kill()
-                self._watchdog.communicate()
+            self._watchdog.dismiss()
 
     def _read(self, on_line: Callable[[str], None]) -> None:
         private_keys = PrivateKeyLines()
@@ -167,14 +164,3 @@ class AgentProcess:
 
 def describe_exit(status: int) -> str:
     return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-
-
-def _watchdog(pid: int) -> subprocess.Popen[bytes] | None:
-    """If Greenroom is killed outright, this pipe closes, and the agent does not go on holding its port."""
-    if sys.platform == "win32":
-        return None
-    script = f"read _; kill -s TERM -- -{pid} && sleep 1 && kill -s KILL -- -{pid}"
-    quiet = subprocess.DEVNULL
-    return subprocess.Popen(
-        ["/bin/sh", "-c", script], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-    )

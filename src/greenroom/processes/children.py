@@ -29,3 +29,21 @@ def stop_tree(process: subprocess.Popen[bytes], grace_s: float = 0) -> None:
                 os.killpg(process.pid, 0)
             os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+
+
+class Watchdog:
+    """Stops the tree of a process that leads its own session, if Greenroom is killed outright: a pipe then closes."""
+
+    def __init__(self, pid: int) -> None:
+        self._shell: subprocess.Popen[bytes] | None = None
+        if sys.platform != "win32":
+            script = f"read _; kill -s TERM -- -{pid} && sleep 1 && kill -s KILL -- -{pid}"
+            quiet = subprocess.DEVNULL
+            self._shell = subprocess.Popen(
+                ["/bin/sh", "-c", script], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+            )
+
+    def dismiss(self) -> None:
+        if self._shell:
+            self._shell.kill()
+            self._shell.communicate()

@@ -18,6 +18,7 @@ from greenroom.core.tools import McpServer
 from greenroom.core.turn.wire import Direction
 from greenroom.net.framing import Lines
 from greenroom.net.network import Network
+from greenroom.processes.children import Watchdog
 
 # The network frames and decompresses bodies itself.
 _FRAMING = frozenset({"host", "connection", "content-length", "transfer-encoding", "content-encoding"})
@@ -105,6 +106,8 @@ async def stdio_transport(server: McpServer, folder: str | None, stderr: TextIO)
                 await process.stdin.send(f"{_text(item)}\n".encode())
 
     process = await _start(server, folder, stderr)
+    # A server that is busy with a tool does not end when its input does.
+    watchdog = Watchdog(process.pid)
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(read)
         tasks.start_soon(write)
@@ -114,6 +117,7 @@ async def stdio_transport(server: McpServer, folder: str | None, stderr: TextIO)
         finally:
             with anyio.CancelScope(shield=True):
                 await _stop(process)
+            watchdog.dismiss()
             tasks.cancel_scope.cancel()
 
 
