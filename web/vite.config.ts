@@ -14,9 +14,17 @@ const withoutDocument: Plugin = {
   resolveId: (id) => (id === "decode-named-character-reference" ? fileURLToPath(import.meta.resolve(id)) : null),
 };
 
+// KaTeX lists each font in three formats. Every browser that runs the page reads the first.
+const onlyWoff2: Plugin = {
+  name: "only-woff2",
+  enforce: "pre",
+  transform: (css, id) =>
+    id.endsWith("katex.min.css") ? css.replace(/,url\([^)]+\) format\("(woff|truetype)"\)/g, "") : null,
+};
+
 export default defineConfig({
   base: "./",
-  plugins: [react()],
+  plugins: [react(), onlyWoff2],
   build: {
     outDir: "../src/greenroom/server/static",
     emptyOutDir: true,

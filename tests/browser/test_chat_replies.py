@@ -1,6 +1,7 @@
 """What a reply may contain, and how the chat draws it."""
 
 import re
+import threading
 
 import pytest
 from playwright.sync_api import expect
@@ -28,6 +29,35 @@ def test_markup_stays_text_and_money_stays_money(fake_agent, open_chat):
     assert chat.page.evaluate("window.ran") is None
 
 
+def test_maths_is_typeset_once_there_is_some_and_cjk_text_gets_its_language(fake_agent, open_chat):
+    cjk = "**注意：**请访问https://example.com/a，然后登录。\n\n直接入力してください。\n\n직접 입력하세요."  # noqa: RUF001
+    rest = threading.Event()
+    begun = "The area is \\(A = \\pi r^2\\), for $5 or $10.\n\n$$\n2*3*4\n\n"
+    refused = r"\(\frac{1\) and \(\href{https://example.com}{x}\)"
+    ending = f"- 1\n$$\n\n{refused}\n\n$$\\text{{{MARKUP}}}$$"
+    chat = open_chat(fake_agent(says(cjk), says(begun, rest, ending)).url)
+    chat.page.evaluate("() => { navigator.clipboard.writeText = async (text) => { window.copied = text } }")
+    loaded = "performance.getEntriesByType('resource').some(({ name }) => /Formula|KaTeX/.test(name))"
+
+    turn = chat.say("One")
+    expect(turn.locator("strong")).to_have_text("注意：")  # noqa: RUF001
+    expect(turn.get_by_role("link")).to_have_text("https://example.com/a")
+    assert turn.locator("p[lang]").evaluate_all("all => all.map(p => p.lang)") == ["zh-Hans", "ja", "ko"]
+    assert not chat.page.evaluate(loaded)
+
+    turn = chat.say("Two", ends="running")
+    expect(turn.locator("math annotation")).to_have_text([r"A = \pi r^2"])
+    expect(turn).to_contain_text(re.compile(r"for \$5 or \$10\.\s*\$\$\s*2\*3\*4"))
+    rest.set()
+    expect(turn.locator("math annotation")).to_have_text([r"A = \pi r^2", "2*3*4 - 1", f"\\text{{{MARKUP}}}"])
+    expect(turn).to_contain_text(refused)
+    expect(turn.locator("img, script, a")).to_have_count(0)
+    assert chat.page.evaluate(loaded)
+    assert_accessible(chat.page)
+    chat.button("Copy", chat.turn(1)).last.click()
+    assert chat.page.evaluate("window.copied") == begun + ending
+
+
 def test_markdown_that_would_take_minutes_to_parse_is_shown_as_text_and_a_big_table_is_not(fake_agent, open_chat):
     table = "| n | name |\n|-|-|\n" + "".join(f"| {n} | [a&amp;b][1] |\n" for n in range(400))
     endless = ["- " * 14_000 + "list", "*" * 14_000 + "stars" + "*" * 14_000, "]" * 28_000]
@@ -37,7 +67,7 @@ def test_markdown_that_would_take_minutes_to_parse_is_shown_as_text_and_a_big_ta
 
     turn = chat.say("One")
 
-    expect(turn.get_by_role("link", name="a&b")).to_have_count(400)
+    expect(turn.get_by_role("link", name="a&amp;b")).to_have_count(400)
     assert all(text in turn.text_content() for text in endless)
     expect(chat.say("Two").locator("strong")).to_have_text("Hi")
 

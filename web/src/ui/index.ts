@@ -10,6 +10,7 @@ export { Badge, Empty, Failure, Notice, Skeleton } from "./components/States";
 export { Segmented, Tabs } from "./components/Tabs";
 export { Toasts, toast, toastFailure } from "./components/Toasts";
 export * from "./format";
+export { languageOf } from "./language";
 export { forgetConversation, forgetThisPerson, recall, remember, useRemembered } from "./storage";
 export { runsOf } from "./textRuns";
 export { setTheme, type Theme, useIsDark, useTheme } from "./theme";

@@ -1,5 +1,5 @@
 import { type ComponentProps, type RefObject, useLayoutEffect } from "react";
-import { cx, isEnter } from "../../ui";
+import { cx, isEnter, languageOf } from "../../ui";
 import styles from "./Composer.module.css";
 
 type Props = Omit<ComponentProps<"textarea">, "ref"> & {
@@ -23,6 +23,7 @@ export function MessageBox({ ref, value, json, onEnter, onKeyDown, ...rest }: Pr
       ref={ref}
       rows={1}
       dir="auto"
+      lang={languageOf(value, { onlyIfSure: true })}
       value={value}
       spellCheck={!json}
       className={cx(styles.box, json && styles.mono)}

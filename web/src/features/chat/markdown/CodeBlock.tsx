@@ -6,7 +6,8 @@ import { type Line, useHighlighted } from "./useHighlighted";
 // Lines are grouped, so that the browser lays out only the last group again while a block grows.
 const LINES_IN_A_RUN = 40;
 
-export const CodeBlock = memo(function CodeBlock({ language, code }: { language: string; code: string }) {
+export const CodeBlock = memo(function CodeBlock({ info, code }: { info: string; code: string }) {
+  const [language = ""] = info.split(/\s/, 1);
   const pre = useRef<HTMLPreElement>(null);
   const highlighted = useHighlighted(pre, language.toLowerCase(), code);
   const lines = code.split("\n");
@@ -18,7 +19,7 @@ export const CodeBlock = memo(function CodeBlock({ language, code }: { language:
   return (
     <div className={styles.block}>
       <div className={styles.head}>
-        <span>{language || "text"}</span>
+        <span>{info || "text"}</span>
         <CopyButton text={code} label="Copy code" />
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}

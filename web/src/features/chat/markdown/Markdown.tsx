@@ -1,10 +1,10 @@
 import { type Components, type ExtraProps, toJsxRuntime } from "hast-util-to-jsx-runtime";
-import { memo, useEffect, useMemo, useState } from "react";
+import { type ComponentType, lazy, memo, type ReactNode, Suspense, useEffect, useMemo, useState } from "react";
 import { Fragment, jsx, jsxs } from "react/jsx-runtime";
-import { runsOf } from "../../../ui";
+import { languageOf, runsOf } from "../../../ui";
 import { safeLink } from "../media/addresses";
 import { Picture } from "../media/Picture";
-import { BlockSplitter, type Definitions, definitionsIn, withDefinitions } from "./blocks";
+import { BlockSplitter, type Definitions, definitionsFor, definitionsIn } from "./blocks";
 import { CodeBlock } from "./CodeBlock";
 import styles from "./Markdown.module.css";
 import type { Tree } from "./parse";
@@ -12,7 +12,7 @@ import { useTree } from "./useTree";
 
 const LONGEST = 100_000;
 const BLOCKS_AT_ONCE = 40;
-const MAY_BE_MARKUP = /[*_`~[\]<>#|\\&@]|:\/\/|www\.|^ {0,3}([-+=]|\d+[.)])|^( {4}|\t)/m;
+const MAY_BE_MARKUP = /[*_`~[\]<>#|\\@$]|:\/\/|www\.|^ {0,3}([-+=]|\d+[.)])|^( {4}|\t)/m;
 
 /** Markdown from an agent. HTML stays text, links must be safe, and remote images wait for a click. */
 export const Markdown = memo(function Markdown({ text }: { text: string }) {
@@ -22,14 +22,14 @@ export const Markdown = memo(function Markdown({ text }: { text: string }) {
   const defining = blocks.flatMap((block) => block.definitions).join("\n");
   const definitions = useMemo(() => definitionsIn(defining), [defining]);
   return (
-    <div className={styles.markdown}>
+    <div className={styles.markdown} lang={languageOf(text)}>
       {blocks
         .slice(0, drawn)
         .map((block) =>
-          block.language === null ? (
+          block.info === null ? (
             <Prose key={block.start} text={block.text} definitions={definitions} />
           ) : (
-            <CodeBlock key={block.start} language={block.language} code={block.text} />
+            <CodeBlock key={block.start} info={block.info} code={block.text} />
           ),
         )}
     </div>
@@ -56,7 +56,7 @@ const Prose = memo(function Prose({ text, definitions }: ProseProps) {
 });
 
 function Parsed({ text, definitions }: ProseProps) {
-  const tree = useTree(withDefinitions(text, definitions));
+  const tree = useTree(text, definitionsFor(text, definitions));
   return tree ? <Drawn tree={tree} /> : <Plain text={text} />;
 }
 
@@ -66,7 +66,7 @@ const Drawn = memo(function Drawn({ tree }: { tree: Tree }) {
 
 function Plain({ text }: { text: string }) {
   return (
-    <p dir="auto" className={styles.plain}>
+    <p dir="auto" className={styles.plain} lang={languageOf(text, { onlyIfSure: true })}>
       {runsOf(text).map(({ start, end }) => (
         <span key={start}>{text.slice(start, end)}</span>
       ))}
@@ -74,9 +74,28 @@ function Plain({ text }: { text: string }) {
   );
 }
 
+// If KaTeX cannot be loaded, the TeX stays as it was written.
+const Formula = lazy(() =>
+  import("./Formula").catch(() => ({ default: ({ children }: { children: ReactNode }) => children })),
+);
+
 // Addresses arrive as the agent wrote them, so each component checks that its own is safe.
-const COMPONENTS: Partial<Components> = {
-  p: ({ children }) => <p dir="auto">{children}</p>,
+const COMPONENTS: Partial<Components & { math: ComponentType<ExtraProps> }> = {
+  p: ({ lang, children }) => (
+    <p dir="auto" lang={lang}>
+      {children}
+    </p>
+  ),
+  math({ node, children }: ExtraProps & { children?: ReactNode }) {
+    const written = <span className={styles.tex}>{children}</span>;
+    return (
+      <Suspense fallback={written}>
+        <Formula tex={String(node?.properties.tex)} display={!!node?.properties.block}>
+          {written}
+        </Formula>
+      </Suspense>
+    );
+  },
   a({ href, title, children }) {
     const url = safeLink(href);
     if (!url) return <span title={`Not a web address: ${href}`}>{children}</span>;
@@ -97,10 +116,9 @@ const COMPONENTS: Partial<Components> = {
   ),
 };
 
-function codeOf(pre: ExtraProps["node"]): { language: string; code: string } {
+function codeOf(pre: ExtraProps["node"]): { info: string; code: string } {
   const code = pre?.children[0];
-  if (code?.type !== "element") return { language: "", code: "" };
+  if (code?.type !== "element") return { info: "", code: "" };
   const text = code.children.map((child) => (child.type === "text" ? child.value : "")).join("");
-  const language = /^language-(.*)/.exec(String(code.properties.className))?.[1] ?? "";
-  return { language, code: text.replace(/\n$/, "") };
+  return { info: String(code.properties.title), code: text.replace(/\n$/, "") };
 }

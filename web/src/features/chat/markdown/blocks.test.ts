@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { BlockSplitter, definitionsIn, splitBlocks, withDefinitions } from "./blocks";
+import { BlockSplitter, definitionsFor, definitionsIn, splitBlocks } from "./blocks";
 
 const texts = (markdown: string) => splitBlocks(markdown).map((block) => block.text);
 
@@ -10,9 +10,9 @@ describe("cutting Markdown into blocks", () => {
 
   test("fenced code keeps its blank lines and shorter fences, also before it is closed", () => {
     expect(splitBlocks("Run:\n````md title\na\n\n```\n````\n~~~\nopen")).toMatchObject([
-      { text: "Run:", language: null },
-      { text: "a\n\n```", language: "md" },
-      { text: "open", language: "" },
+      { text: "Run:", info: null },
+      { text: "a\n\n```", info: "md title" },
+      { text: "open", info: "" },
     ]);
   });
 
@@ -21,18 +21,39 @@ describe("cutting Markdown into blocks", () => {
     expect(texts(list)).toEqual([list]);
   });
 
+  test("display maths keeps its blank lines", () => {
+    expect(texts("$$\na\n\nb\n$$\n\n\\[\nc\n\nd\n\\]\n\nEnd")).toEqual(["$$\na\n\nb\n$$", "\\[\nc\n\nd\n\\]", "End"]);
+  });
+
   test("backticks that close on the same line open no block", () => {
-    expect(splitBlocks("```a``` b")).toMatchObject([{ language: null }]);
+    expect(splitBlocks("```a``` b")).toMatchObject([{ info: null }]);
   });
 
   test("a link's definition is kept for other blocks, and is still shown", () => {
     expect(splitBlocks("[1]: https://example.com\n[^a]: A note")).toMatchObject([
-      { text: "\\[1]: https://example.com\n\\[^a]: A note", definitions: ["[1]: https://example.com"] },
+      { text: "[1]: https://example.com\n[^a]: A note", definitions: ["[1]: https://example.com"] },
     ]);
   });
 
   test("a text gives the same blocks however it arrived", () => {
-    const pieces = ["\n", "\n\n", "\r\n", "```", "~~~", "1", ". ", "- ", "  ", "word", "[a]: b", "|", "`"];
+    const pieces = [
+      "\n",
+      "\n\n",
+      "\r\n",
+      "```",
+      "~~~",
+      "1",
+      ". ",
+      "- ",
+      "  ",
+      "word",
+      "[a]: b",
+      "|",
+      "`",
+      "$$",
+      "\\[",
+      "\\]",
+    ];
     let seed = 7;
     for (let round = 0; round < 60; round++) {
       const splitter = new BlockSplitter();
@@ -48,7 +69,5 @@ describe("cutting Markdown into blocks", () => {
 
 test("a block gets only the first definition of each label that it uses", () => {
   const definitions = definitionsIn("[The Docs]: https://a\n[2]: https://b\n[the docs]: https://c");
-  expect(withDefinitions("[x][the  docs] and [3]", definitions)).toBe(
-    "[x][the  docs] and [3]\n\n[The Docs]: https://a",
-  );
+  expect(definitionsFor("[x][the  docs] and [3]", definitions)).toBe("[The Docs]: https://a");
 });

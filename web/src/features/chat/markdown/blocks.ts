@@ -4,17 +4,18 @@ export interface Block {
   /** The block's offset in the whole text also serves as its key. */
   start: number;
   text: string;
-  /** Set for fenced code, whose `text` is the code alone; "" when the fence names no language. */
-  language: string | null;
+  /** Set for fenced code, whose `text` is the code alone; it is what follows the opening fence, such as a language. */
+  info: string | null;
   /** Its lines of the form `[label]: address`, which links in other blocks may need. */
   definitions: string[];
 }
 
-const FENCE = /^( {0,3})(`{3,}(?![^`]*`)|~{3,})\s*(\S*)/;
+const FENCE = /^( {0,3})(`{3,}(?![^`]*`)|~{3,})(.*)/;
 const NESTED_FENCE = /^\s*(?:[-+*] +|\d+[.)] +)?(`{3,}(?![^`]*`)|~{3,})/;
 const LIST_ITEM = /^ {0,3}(?:[-+*]|\d{1,9}[.)])(?:\s|$)/;
-const DEFINITION = /^\[(\^?)[^\]]+\]:/;
 const LINK_DEFINITION = /^\[[^\]^][^\]]*\]:\s*\S+(\s+["'(].*["')])?\s*$/;
+const MATHS_DELIMITER = /\$\$|\\./g;
+const LONGEST_MATHS_LINES = 60;
 
 /** Remembers its last text, and reads only the end of one that has grown. */
 export class BlockSplitter {
@@ -59,7 +60,7 @@ function closes(line: string, fence: string): boolean {
 }
 
 function readCode(lines: string[], first: number): Read {
-  const [, indent = "", fence = "", language = ""] = FENCE.exec(lines[first] ?? "") ?? [];
+  const [, indent = "", fence = "", info = ""] = FENCE.exec(lines[first] ?? "") ?? [];
   const margin = new RegExp(`^ {0,${indent.length}}`);
   const code: string[] = [];
   let index = first + 1;
@@ -68,13 +69,15 @@ function readCode(lines: string[], first: number): Read {
     if (closes(line, fence) && !/^( {4}|\t)/.test(line)) break;
     code.push(indent ? line.replace(margin, "") : line);
   }
-  return { block: { text: code.join("\n"), language, definitions: [] }, next: index + 1 };
+  return { block: { text: code.join("\n"), info: info.trim(), definitions: [] }, next: index + 1 };
 }
 
 function readProse(lines: string[], first: number): Read {
   const prose: string[] = [];
   const definitions: string[] = [];
   let [inList, afterBlank, nestedFence] = [false, false, ""];
+  // A blank line inside display maths does not end the block.
+  let mathsUntil = 0;
   let index = first;
   for (; index < lines.length; index++) {
     const line = lines[index] ?? "";
@@ -82,21 +85,20 @@ function readProse(lines: string[], first: number): Read {
     if (nestedFence) {
       if (closes(line, nestedFence)) nestedFence = "";
     } else if (index > first && FENCE.test(line) && (atMargin || !inList)) break;
-    else if (afterBlank && atMargin && !(inList && LIST_ITEM.test(line))) break;
-    else if (DEFINITION.test(line)) {
+    else if (afterBlank && atMargin && index >= mathsUntil && !(inList && LIST_ITEM.test(line))) break;
+    else {
       if (LINK_DEFINITION.test(line)) definitions.push(line);
-      // Markdown would hide the line, and nothing that an agent wrote may be hidden.
-      prose.push(`\\${line}`);
-      afterBlank = false;
-      continue;
-    } else {
+      for (const [mark] of line.matchAll(MATHS_DELIMITER)) {
+        if (mark === "\\]" || (mark === "$$" && index < mathsUntil)) mathsUntil = 0;
+        else if (mark === "\\[" || mark === "$$") mathsUntil = index + LONGEST_MATHS_LINES;
+      }
       inList ||= LIST_ITEM.test(line);
       if (inList) nestedFence = NESTED_FENCE.exec(line)?.[1] ?? "";
     }
     afterBlank = !line.trim();
     prose.push(line);
   }
-  return { block: { text: prose.join("\n").trimEnd(), language: null, definitions }, next: index };
+  return { block: { text: prose.join("\n").trimEnd(), info: null, definitions }, next: index };
 }
 
 /** Each `[label]: address` line by its label. */
@@ -111,9 +113,9 @@ export function definitionsIn(lines: string): Definitions {
   return new Map(labelled.filter(([label]) => label).reverse());
 }
 
-/** Appends to a block the link definitions that it refers to. */
-export function withDefinitions(text: string, definitions: Definitions): string {
-  if (definitions.size === 0) return text;
+/** The link definitions that a block refers to. */
+export function definitionsFor(text: string, definitions: Definitions): string {
+  if (definitions.size === 0) return "";
   const used = Array.from(text.matchAll(LABEL), ([, label]) => definitions.get(normal(label)) ?? "");
-  return [text, ...new Set(used.filter(Boolean))].join("\n\n");
+  return [...new Set(used.filter(Boolean))].join("\n\n");
 }

@@ -11,7 +11,7 @@ test("an ordinary list is", () => {
 });
 
 test("a tree too deep or too wide to draw is given up", () => {
-  expect(parse(`${"> ".repeat(90)}a`)).not.toBeNull();
-  expect(parse(`${"> ".repeat(110)}a`)).toBeNull();
-  expect(parse(`${"|a".repeat(100)}\n${"|-".repeat(100)}\n${"x\n".repeat(100)}`)).toBeNull();
+  expect(parse({ text: `${"> ".repeat(90)}a` })).not.toBeNull();
+  expect(parse({ text: `${"> ".repeat(110)}a` })).toBeNull();
+  expect(parse({ text: `${"|a".repeat(100)}\n${"|-".repeat(100)}\n${"x\n".repeat(100)}` })).toBeNull();
 });

@@ -1,15 +1,37 @@
-import remarkGfm from "remark-gfm";
+import { gfmStrikethroughFromMarkdown } from "mdast-util-gfm-strikethrough";
+import { gfmTableFromMarkdown } from "mdast-util-gfm-table";
+import { gfmTaskListItemFromMarkdown } from "mdast-util-gfm-task-list-item";
+import { gfmStrikethrough } from "micromark-extension-gfm-strikethrough";
+import { gfmTable } from "micromark-extension-gfm-table";
+import { gfmTaskListItem } from "micromark-extension-gfm-task-list-item";
+import remarkCjkFriendly from "remark-cjk-friendly/parseOnly";
 import remarkParse from "remark-parse";
 import remarkRehype from "remark-rehype";
 import { unified } from "unified";
-import { remarkAsWritten } from "./asWritten";
+import { keepAsWritten } from "./asWritten";
+import { Verbatims } from "./verbatim";
+
+// Each of these would hide or replace characters.
+const STAYS_TEXT = ["htmlFlow", "htmlText", "autolink", "characterReference", "characterEscape", "hardBreakEscape"];
 
 const processor = unified()
+  .data("micromarkExtensions", [
+    gfmTable(),
+    gfmStrikethrough({ singleTilde: false }),
+    gfmTaskListItem(),
+    { disable: { null: STAYS_TEXT } },
+  ])
+  .data("fromMarkdownExtensions", [
+    gfmTableFromMarkdown(),
+    gfmStrikethroughFromMarkdown(),
+    gfmTaskListItemFromMarkdown(),
+  ])
   .use(remarkParse)
-  .use(remarkGfm, { singleTilde: false })
-  .use(remarkAsWritten)
+  .use(remarkCjkFriendly)
   .use(remarkRehype);
 
+/** A block, and the link definitions of the whole reply that it refers to. */
+export type Source = { text: string; definitions?: string };
 export type Tree = ReturnType<typeof processor.runSync>;
 
 // Rendering a tree beyond these limits would block the page.
@@ -17,7 +39,7 @@ const MOST_NODES = 12_000;
 const DEEPEST = 100;
 const LONGEST_QUICK = 3000;
 const MOST_QUICK_MARKS = 120;
-const MARK = /[*_~`[\]()<>|&@\\+\n-]|\d\.|www\.|:\//gi;
+const MARK = /[*_~`[\]()<>|&@$\\+\n-]|\d\.|www\.|:\//gi;
 
 /** The parser's time grows with the square, or the cube, of the marks in a block: 28 kB of them can take minutes. */
 export function isQuickToParse(text: string): boolean {
@@ -25,8 +47,12 @@ export function isQuickToParse(text: string): boolean {
 }
 
 /** Null for a tree too big to draw. */
-export function parse(text: string): Tree | null {
-  const tree = processor.runSync(processor.parse(text));
+export function parse({ text, definitions = "" }: Source): Tree | null {
+  const verbatims = new Verbatims();
+  const source = verbatims.takeFrom(text);
+  const parsed = processor.parse(definitions ? `${source}\n\n${definitions}` : source);
+  keepAsWritten(parsed, source, verbatims);
+  const tree = processor.runSync(parsed);
   let count = 0;
   const fits = (node: Tree | Tree["children"][number], depth: number): boolean => {
     delete node.position; // half of what a worker would send back

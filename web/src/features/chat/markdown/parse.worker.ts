@@ -1,3 +1,3 @@
-import { parse } from "./parse";
+import { parse, type Source } from "./parse";
 
-self.onmessage = ({ data }: MessageEvent<string>) => self.postMessage(parse(data));
+self.onmessage = ({ data }: MessageEvent<Source>) => self.postMessage(parse(data));

@@ -2,7 +2,7 @@ import { Check, Pencil, RotateCw, X } from "lucide-react";
 import { memo, use, useState } from "react";
 import { stringifyJson } from "../../../api";
 import type { Turn } from "../../../live";
-import { Badge, Button, CopyButton, cx, plural, useRemembered } from "../../../ui";
+import { Badge, Button, CopyButton, cx, languageOf, plural, useRemembered } from "../../../ui";
 import { SentFiles } from "../../attachments";
 import { MessageEditor, type Outgoing } from "../../composer";
 import { AddRowButton } from "../../tests";
@@ -84,7 +84,9 @@ function Bubble({ text, isJson }: { text: string; isJson: boolean }) {
   return (
     <div className={cx(styles.bubble, isJson && styles.json)}>
       {isJson && <Badge tone="blue">JSON</Badge>}
-      <p dir="auto">{isLong && !whole ? clipped(text, SHOWN_AT_FIRST) : text}</p>
+      <p dir="auto" lang={languageOf(text)}>
+        {isLong && !whole ? clipped(text, SHOWN_AT_FIRST) : text}
+      </p>
       {isLong && (
         <button type="button" className={styles.more} aria-expanded={whole} onClick={() => setWhole(!whole)}>
           {whole ? "Show less" : `Show all ${plural(text.length, "character")}`}

@@ -2,7 +2,7 @@ import { ChevronRight } from "lucide-react";
 import { Fragment, type MouseEvent, memo, useMemo, useState } from "react";
 import { markOf, type Part, type Turn } from "../../../live";
 import { useSession } from "../../../session";
-import { cx, formatDuration, JsonView } from "../../../ui";
+import { cx, formatDuration, JsonView, languageOf } from "../../../ui";
 import { Markdown } from "../markdown/Markdown";
 import { AgentFile } from "../media/Picture";
 import { structured } from "../toolText";
@@ -103,7 +103,11 @@ const Reasoning = memo(function Reasoning({ part, growing, selected }: PartProps
         </span>
         {part.duration_ms !== null && formatDuration(part.duration_ms)}
       </button>
-      {open && <p dir="auto">{part.text}</p>}
+      {open && (
+        <p dir="auto" lang={languageOf(part.text)}>
+          {part.text}
+        </p>
+      )}
     </div>
   );
 });
