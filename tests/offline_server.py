@@ -25,7 +25,7 @@ def stop_escapes(event, arguments):
 
 def only_the_file_reader(*command, **options):
     """uvloop starts programs without an audit event."""
-    if command[-1] != "greenroom.documents.worker":
+    if "greenroom.documents.worker" not in command:
         stop_escapes("subprocess.Popen", command)
     return create_subprocess_exec(*command, **options)
 
