@@ -111,6 +111,19 @@ def test_agents_that_hand_back_to_each_other_have_one_root(tmp_path):
     assert roots(write(tmp_path, {"main.py": source})) == ["main:triage"]
 
 
+def test_an_agent_that_is_only_cloned_stays_a_root(tmp_path):
+    source = """
+        from agents import Agent
+        helper = Agent()
+        clerk = Agent(tools=[helper.as_tool()])
+        terse = clerk.clone(instructions="Be terse.")
+        def careful():
+            return clerk.clone(model="large")
+    """
+
+    assert roots(write(tmp_path, {"main.py": source})) == ["main:clerk", "main:terse", "main:careful"]
+
+
 def test_a_file_that_cannot_be_imported_by_name_is_listed_by_its_path(tmp_path):
     files = {"my-bot/main.py": AGENT, "src/bot/main.py": f"import tools\n{AGENT}", "src/bot/tools.py": ""}
 

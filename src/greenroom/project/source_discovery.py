@@ -208,7 +208,12 @@ class _Project:
                 self._mentioned[name] = {(module, chain[0]) for module, chain in found if module}
             waiting += self._mentioned[name] - seen - agents
             seen |= self._mentioned[name]
-        return (seen & agents) - {agent}
+        return (seen & agents) - {agent} - self._originals_of(agent)
+
+    def _originals_of(self, agent: _Name) -> set[_Name]:
+        """Those that it is a clone of. A clone does not use its original, which may still be a root."""
+        values = (self._locate(agent[0], value) for value in self._outlines[agent[0]].definitions[agent[1]].values)
+        return {(module, chain[0]) for module, chain in values if module and chain[1:3] == ("clone", CALL)}
 
     def _framework(self, start: _Module, start_chain: Chain) -> str | None:
         waiting = [(start, start_chain)]
