@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.console import Console
 
 from greenroom.cli import COMMANDS, build_app
+from greenroom.core.agent import Agent
 from greenroom.core.limits import Limits
 from greenroom.protocols import registry
 
@@ -31,16 +32,18 @@ def _table(head, rows):
 
 
 def protocols():
-    def row(name):
-        has = registry.adapter_class(name).abilities
+    def row(label, has):
         kinds = dict.fromkeys(
             "PDF" if "pdf" in each else each.partition("/")[0].replace("*", "any") for each in has.file_types
         )
         marks = ["yes" if getattr(has, ability) else "" for ability in _ABILITIES]
-        return [f"`{name}`", *marks, "agent" if has.history == "agent" else "Greenroom", ", ".join(kinds)]
+        return [label, *marks, "agent" if has.history == "agent" else "Greenroom", ", ".join(kinds)]
 
-    names = sorted(registry.BUILT_IN.keys() - {"demo"})
-    return _table(["protocol", *_ABILITIES.values(), "history held by", "native files"], map(row, names))
+    python = registry.adapter_class("python")
+    rows = [row("agent object", python.abilities_of(Agent(preset="openai_agents"))), row("callable", python.abilities)]
+    for name in sorted(registry.BUILT_IN.keys() - {"demo", "python"}):
+        rows.append(row(f"`{name}`", registry.adapter_class(name).abilities))
+    return _table(["protocol", *_ABILITIES.values(), "history held by", "native files"], rows)
 
 
 def limits():
@@ -52,7 +55,7 @@ def limits():
 def commands():
     def section(app, words):
         text = io.StringIO()
-        app.help_print(words, console=Console(file=text, width=110))
+        app.help_print(words, console=Console(file=text, width=200))
         lines = "\n".join(line.rstrip() for line in text.getvalue().strip().splitlines())
         return f"\n## greenroom {' '.join(words)}\n\n```\n{lines}\n```\n"
 

@@ -26,7 +26,7 @@ class Agent(Setting):
     url: str | None = Field(default=None, description="The agent's address.")
     protocol: str | None = Field(default=None, description="Detected when left out.")
     python: str | None = Field(default=None, description="An agent object or a callable, as module:name.")
-    command: str | None = Field(default=None, description="Starts the agent, for `greenroom run` and `greenroom test`.")
+    command: str | None = Field(default=None, description="Starts the agent's server when it is needed.")
     headers: dict[str, str] = Field(default_factory=dict, description="Sent with every request.")
     params: dict[str, str] = Field(default_factory=dict, description="Query parameters of every request.")
     body: JsonObject = Field(default_factory=dict, description="Merged into the body of every message.")
