@@ -13,6 +13,7 @@ results, else "You said: " and the message. Asked for structured output, it give
 
 import json
 import re
+import sys
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -166,8 +167,8 @@ class ScriptedModel(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
@@ -178,3 +179,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+if __name__ == "__main__":
+    ScriptedModel(int(sys.argv[1])).serve_forever()
