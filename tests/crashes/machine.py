@@ -31,6 +31,10 @@ class Sqlite:
         locks = map(str.split, Path("/proc/locks").read_text().splitlines())
         return any(lock[3:5] == ["WRITE", str(process_id)] and lock[6] == _WRITE_LOCK for lock in locks)
 
+    def has_begun_to_migrate(self):
+        """On disk, which is only at the commit."""
+        return any(path.stat().st_size for path in self._files() if path.name.endswith("-wal"))
+
     def left(self, query):
         """Asks a copy, so that it is the next server that meets the files as the kill left them."""
         with TemporaryDirectory() as folder:
@@ -62,6 +66,9 @@ class Postgresql:
     def is_changed_by(self, process_id):
         here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
         return self.left(f"SELECT count(*) FROM pg_locks WHERE mode LIKE '%ExclusiveLock' AND relation > 0 AND {here}")
+
+    def has_begun_to_migrate(self):
+        return self.is_changed_by(None)
 
     def left(self, query):
         return self.connection.scalar(text(query))

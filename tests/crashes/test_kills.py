@@ -98,15 +98,19 @@ class Round:
         assert processes_in(self.project) == {}
         return children
 
-    def until_it_writes(self):
-        deadline = time.monotonic() + 30
-        while not self.database.is_changed_by(self.server.process.pid):
+    def until(self, has_begun):
+        """It looks more often than `eventually`, since a transaction is over in milliseconds."""
+        deadline = time.monotonic() + 60
+        while not has_begun():
             assert time.monotonic() < deadline, self.server.output
             time.sleep(0.0005)
 
+    def is_writing(self):
+        return self.database.is_changed_by(self.server.process.pid)
+
     def migration(self, within_s):
         self.start()
-        self.until_it_writes()
+        self.until(self.chance.choice([self.is_writing, self.database.has_begun_to_migrate]))
         self.kill(within_s)
         if self.database.left("SELECT version_num FROM alembic_version") != schema.REVISION:
             return "before its commit"
@@ -158,7 +162,7 @@ class Round:
         client = self.clients.submit(lambda: [ledger.delete(server, path) for path in paths])
         if self.chance.random() < 0.5:
             client.result()
-        self.until_it_writes()
+        self.until(self.is_writing)
         self.kill(within_s, [client])
         if ledger.asked_to_delete[-1] not in ledger.deleted:
             return f"before the answer to DELETE /{ledger.asked_to_delete[-1].split('/')[1]}"
