@@ -12,8 +12,9 @@ import pytest
 from greenroom.core.turn.recorded_call import RecordedCall
 from greenroom.tracing.replay.recording import Recording
 from tests.support.fake_agent import says
+from tests.support.large_texts import prose
 from tests.support.processes import GREENROOM, eventually
-from tests.support.uploads import files_of, upload
+from tests.support.uploads import attach, files_of, upload
 
 TEST = "agent: demo\nsteps: [send_user_message: Hi]\n"
 ADVICE = "Free some space, then retry."
@@ -46,8 +47,8 @@ def is_whole(database_file):
 
 @pytest.mark.own_process
 def test_a_running_turn_is_kept_until_it_can_be_saved(server, fake_agent, tmp_path):
-    go_on = threading.Event()
-    agent_id = server.add_agent(url=fake_agent(says("Before. ", go_on, "After.")).url, protocol="openai")
+    go_on, long = threading.Event(), f"{prose(30_000)}."
+    agent_id = server.add_agent(url=fake_agent(says("Before. ", go_on, long)).url, protocol="openai")
     idle, busy = server.conversation(), server.conversation(agent_id)
     turn = server.say(busy, "Hi", wait=False)
 
@@ -57,9 +58,10 @@ def test_a_running_turn_is_kept_until_it_can_be_saved(server, fake_agent, tmp_pa
         unsaved = eventually(lambda: (found := server.get(f"/turns/{turn['id']}"))["status"] != "running" and found)
 
     assert (refused.status_code, ADVICE in refused.json()["detail"]) == (503, True)
-    assert (unsaved["text"], unsaved["error"]["kind"]) == ("Before. After.", "storage")
+    assert (unsaved["text"], unsaved["error"]["kind"]) == (f"Before. {long}", "storage")
     eventually(lambda: server.api.post(f"/conversations/{busy}/turns?wait=true", json={"text": "Again"}).is_success)
-    assert [each["text"] for each in server.get(f"/conversations/{busy}")["turns"]] == ["Before. After."] * 2
+    assert [each["text"] for each in server.get(f"/conversations/{busy}")["turns"]] == [f"Before. {long}"] * 2
+    assert server.get(f"/turns/{turn['id']}/wire")["items"][-1]["frames"][-1]["data"].strip().endswith("[DONE]")
     assert is_whole(tmp_path / "home" / "greenroom.db")
 
 
@@ -68,12 +70,15 @@ def test_each_write_of_the_server_is_refused_and_works_again_afterwards(start_se
     (project / "old.greenroom.yaml").write_text(TEST)
     server, files = start_server(), contents(project)
     chat, api = server.conversation(), server.api
+    sent = attach(server, chat, "sent.txt", prose(30_000).encode())
     server.say(chat, "Hi")
+    attached = files_of(server, chat)
     archive = api.get(f"/conversations/{chat}/export").content
     edit = {"path": "old.greenroom.yaml", "text": f"name: Edited\n{TEST}"}
     edit["revision"] = server.get(f"/tests/file?path={edit['path']}")["revision"]
     writes = {
         "upload": lambda: upload(server, chat, "notes.txt", b"A note. " * 150_000),
+        "erasure": lambda: api.delete(f"/attachments/{sent['id']}"),
         "import": lambda: api.post("/conversations/import", files={"file": archive}),
         "settings": lambda: api.patch("/settings", json={"retention_days": 30}),
         "edited test": lambda: api.put("/tests/file", json=edit),
@@ -87,7 +92,11 @@ def test_each_write_of_the_server_is_refused_and_works_again_afterwards(start_se
         assert api.get(f"/conversations/{chat}/export").content == archive
 
     assert {name: message for name, message in refusals.items() if ADVICE not in message} == {}
-    assert (contents(project), files_of(server, chat), len(server.get("/conversations")["items"])) == (files, [], 1)
+    assert (contents(project), files_of(server, chat), len(server.get("/conversations")["items"])) == (
+        files,
+        attached,
+        1,
+    )
     assert [name for name, write in writes.items() if not write().is_success] == []
     assert is_whole(tmp_path / "home" / "greenroom.db")
 

@@ -11,6 +11,7 @@ from tests.support.fake_agent import HANG, Play, says, whole
 from tests.support.processes import TOKEN, eventually
 from tests.support.sample_files import made, picture, saved, scanned_pdf, text_pdf
 from tests.support.teams import signed_in
+from tests.support.tracing import export, post, span
 from tests.support.uploads import attach, conversation_with, files_of, found, upload
 
 
@@ -194,8 +195,13 @@ def test_an_erased_file_leaves_the_index_and_every_recorded_request(start_server
 
     for file in doomed:
         server.call("DELETE", f"/attachments/{file['id']}")
+    # An exporter sends its spans seconds after the turn.
+    tap = server.get(f"/agents/{server.get(f'/conversations/{chat}')['agent_id']}/tracing")["url"]
+    late = span(turns[1]["trace_id"], 1, "late", attributes={"asked": agent.posts[-1].body.decode()})
+    post(f"{tap}/v1/traces", json=export(late)).raise_for_status()
 
     assert not any(trace in recorded() for trace in traces)
+    assert "wombat" in str(server.get(f"/turns/{turns[1]['id']}")["steps"][-1]["attributes"]["asked"])
     assert found(server, "zebrafinch") == []
     assert "wombat" in server.get(f"/turns/{turns[1]['id']}/wire")["items"][-1]["request_body"]
     assert server.api.get(f"/attachments/{doomed[0]['id']}/content").status_code == 404

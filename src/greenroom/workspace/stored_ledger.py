@@ -74,6 +74,7 @@ class StoredLedger(Ledger):
 
         def add_all(connection: Connection) -> dict[str, str | None]:
             changed = {}
+            traces.lock_for(connection, {turn_id or "" for turn_id, _ in by_place})
             for (turn_id, trace_id), found in by_place.items():
                 test_id, is_watched, turn_of_test = (turn_id or "").partition("/")
                 if turn_id is None:

@@ -96,7 +96,9 @@ class Attachments(OperationGroup):
                 return stored_file(connection, attachment).document(attachment.id, attachment.text)
 
         def erase(connection: Connection) -> Attachment:
-            attachment = attachments.get(connection, scope, attachment_id, to_change=True)
+            # Before anything is read, so that no turn begins and no other file is erased meanwhile.
+            attachments.lock(connection, attachments.get(connection, scope, attachment_id, to_change=True))
+            attachment = attachments.get(connection, scope, attachment_id)
             stored = turns.of_conversation(connection, attachment.conversation_id, brief=True)
             if any(file.id == attachment_id for turn in stored for file in turn.input.files):
                 if any(turn.status == "running" for turn in stored):
@@ -105,11 +107,8 @@ class Attachments(OperationGroup):
                 namesakes = [each for each in others if each.name == attachment.name and each.id != attachment_id]
                 texts = {text or "" for each in namesakes for text in (each.text, as_sent(connection, each).text)}
                 document = as_sent(connection, attachment)
-                # First, since a file's row is locked before its conversation's.
-                attachments.remove(connection, attachment)
                 erase_copies(connection, scope, attachment.conversation_id, document, vault, texts)
-            else:
-                attachments.remove(connection, attachment)
+            attachments.remove(connection, attachment)
             return attachment
 
         self.extractions.announce(await self.database.write(erase))

@@ -12,6 +12,7 @@ from greenroom.core.scope import Scope
 from greenroom.core.values import JsonObject, Value, timestamp
 from greenroom.store import deletions
 from greenroom.store.chat.conversations import owned_by, readable_by
+from greenroom.store.pieces import texts
 from greenroom.store.search import search
 from greenroom.store.tables.chat import attachment_bytes, attachments, conversations
 
@@ -104,8 +105,8 @@ def set_text(connection: Connection, attachment: Attachment, text: str, sealed: 
         "reader": None,
         "used_ocr": attachment.used_ocr,
     }
-    texts = {"text": text, "text_chars": len(text), "sealed_text": sealed}
-    connection.execute(update(attachments).filter_by(id=attachment.id).values(**texts, **ready))
+    stored = {"text": text, "text_chars": len(text), "sealed_text": sealed}
+    connection.execute(update(attachments).filter_by(id=attachment.id).values(**stored, **ready))
     search.index_file(connection, attachment.conversation_id, attachment.id, attachment.name, text)
 
 
@@ -126,8 +127,13 @@ def cancel_reading(connection: Connection, attachment_id: str) -> None:
     connection.execute(update(attachments).filter_by(id=attachment_id, status="extracting").values(status="cancelled"))
 
 
+def lock(connection: Connection, attachment: Attachment) -> None:
+    """The file's row and then its conversation's, in the order of `set_text`."""
+    connection.execute(select(attachments.c.id).filter_by(id=attachment.id).with_for_update())
+    texts.lock(connection, attachment.conversation_id)
+
+
 def remove(connection: Connection, attachment: Attachment) -> None:
-    # The file's row is locked before its conversation's, as in `set_text`.
     connection.execute(delete(attachments).filter_by(id=attachment.id))
     search.forget_file(connection, attachment.conversation_id, attachment.id)
     deletions.note(connection, was_indexed=True)

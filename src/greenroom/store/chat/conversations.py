@@ -11,7 +11,7 @@ from greenroom.core.scope import Scope
 from greenroom.core.values import JsonObject, Value, timestamp
 from greenroom.store.chat import held_sessions, stray_calls
 from greenroom.store.search import search
-from greenroom.store.tables.chat import conversations, turns
+from greenroom.store.tables.chat import attachments, conversations, turns
 
 Mode: TypeAlias = Literal["agent", "model"]
 
@@ -82,9 +82,10 @@ def change(connection: Connection, scope: Scope, conversation_id: str, fields: J
 
 def remove(connection: Connection, conversation_id: str) -> None:
     """Its turns and files go too. The caller has checked whose it is."""
-    # Saving a running turn locks it before its conversation, so the other order would deadlock.
+    # Saving a running turn or changing a file locks it before its conversation, so the other order would deadlock.
     running = select(turns.c.id).filter_by(conversation_id=conversation_id, status="running")
     connection.execute(running.with_for_update(key_share=True))
+    connection.execute(select(attachments.c.id).filter_by(conversation_id=conversation_id).with_for_update())
     held_sessions.keep_owner(connection, conversation_id)
     search.forget_conversation(connection, conversation_id)
     stray_calls.remove_those_of(connection, conversation_id)

@@ -16,9 +16,10 @@ from greenroom.core.turn.step_content import loaded
 from greenroom.core.turn.trace_room import bulky_fields
 from greenroom.core.values import JsonObject, Value, timestamp
 from greenroom.store import deletions
+from greenroom.store.chat.late_steps import without_erased_files
 from greenroom.store.chat.step_saver import StepSaver
 from greenroom.store.pieces.steps import unpack_steps
-from greenroom.store.pieces.texts import Unpacker
+from greenroom.store.pieces.texts import Unpacker, lock
 from greenroom.store.search import search
 from greenroom.store.statements import batches, upsert
 from greenroom.store.tables.chat import conversations, traced_steps, turns, unassigned_calls
@@ -88,15 +89,24 @@ def candidates(
     ]
 
 
+def lock_for(connection: Connection, turn_ids: Collection[str]) -> None:
+    """Before a transaction adds to several turns."""
+    if len(turn_ids) > 1:
+        lock(connection, *connection.scalars(select(turns.c.conversation_id).where(turns.c.id.in_(turn_ids))).all())
+
+
 def add(connection: Connection, turn_id: str, steps: Sequence[tuple[Step, str | None]], room: int) -> str | None:
     """Returns the turn's conversation, or None if it has been deleted. `room` is the turn's `trace_bytes`."""
     # A turn that ends takes this lock too, so either it or this call makes the tools searchable.
     conversation_id: str | None = connection.scalar(_LOCK, {"turn": turn_id})
     if conversation_id is None:
         return None
+    if is_late := connection.scalar(_STATUS, {"turn": turn_id}) != "running":
+        cleared = without_erased_files(connection, conversation_id, [step for step, _ in steps])
+        steps = [(step, trace_id) for step, (_, trace_id) in zip(cleared, steps, strict=True)]
     StepSaver(connection, conversation_id, turn_id, room).save(steps)
     tools = [step for step, _ in steps if step.kind == "tool"]
-    if tools and connection.scalar(_STATUS, {"turn": turn_id}) != "running":
+    if tools and is_late:
         kept = set(connection.scalars(select(traced_steps.c.id).filter_by(turn_id=turn_id)))
         search.index_traced_tools(connection, conversation_id, turn_id, [step for step in tools if step.id in kept])
     return conversation_id

@@ -28,7 +28,7 @@ from greenroom.store.columns import PlainText
 from greenroom.store.pieces import labels
 from greenroom.store.pieces.briefs import pack_brief, unpack_briefs
 from greenroom.store.pieces.steps import pack_steps, unpack_steps
-from greenroom.store.pieces.texts import Packer, Unpacker
+from greenroom.store.pieces.texts import Packer, Unpacker, lock
 from greenroom.store.search import search
 from greenroom.store.tables.chat import conversations, turn_events, turn_wire, turns
 
@@ -128,6 +128,7 @@ def save_progress(connection: Connection, owner: str, batch: Sequence[Progress])
     mine = {row.id: row for row in renewed}
     packers = {progress.turn_id: Packer() for progress in batch if progress.turn_id in mine}
     _append(connection, [(progress, packers[progress.turn_id]) for progress in batch if progress.turn_id in mine])
+    lock(connection, *(mine[turn_id].conversation_id for turn_id, packer in packers.items() if packer))
     for turn_id, packer in packers.items():
         packer.save(connection, mine[turn_id].conversation_id)
     return {row.id for row in mine.values() if not row.stop_requested}

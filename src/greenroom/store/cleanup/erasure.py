@@ -1,7 +1,5 @@
 """Takes an erased file out of the requests that were recorded while it was in context."""
 
-import json
-import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -14,6 +12,7 @@ from greenroom.core.json import jsontext
 from greenroom.core.scope import Scope
 from greenroom.core.secrets import originals
 from greenroom.core.secrets.redaction import Redactor
+from greenroom.core.turn.eraser import Eraser
 from greenroom.core.turn.transcript import Document
 from greenroom.store.chat import originals as stored
 from greenroom.store.chat import turns as stored_turns
@@ -22,11 +21,6 @@ from greenroom.store.pieces.rewriting import PACKED, SEALED, references, repacke
 from greenroom.store.pieces.texts import Packer, Unpacker
 from greenroom.store.tables.chat import turn_recordings, turns, unassigned_calls
 from greenroom.store.vault import Vault
-
-_ERASED = "[erased]"
-# A request is kept as JSON, within JSON, within JSON; at each level a character gains backslashes.
-_QUOTE = r'\\*"'
-_WITHIN_A_STRING = r'(?:[^"\\<]++|\\.|<(?!/document>))*+'
 
 
 def erase_copies(
@@ -39,7 +33,7 @@ def erase_copies(
 ) -> None:
     """What the agent itself said about the file stays, as do `namesakes`, the texts of other files with its name."""
     texts.lock(connection, conversation_id)
-    erase, unpacker = _Eraser(document, namesakes), Unpacker(connection, conversation_id)
+    erase, unpacker = Eraser(document, namesakes), Unpacker(connection, conversation_id)
     of_conversation = select(turns.c.id).filter_by(conversation_id=conversation_id)
     for place in get_args(stored.Place):
         for turn_id in connection.scalars(of_conversation.where(turns.c[place] != "")).all():
@@ -63,45 +57,8 @@ def erase_copies(
             connection.execute(update(unassigned_calls).where(*row).values(whole=after))
 
 
-class _Eraser:
-    """Works on JSON text, and changes only what is inside one of its strings."""
-
-    def __init__(self, document: Document, namesakes: Collection[str]) -> None:
-        name = "".join(_spellings(character) for character in document.name.replace('"', "'"))
-        # By its frame rather than its words, which may have been edited or had secrets masked since.
-        inner_ends = (document.text or "").count("</document>")
-        self._quoted = re.compile(
-            rf"(<document name={_QUOTE}{name}{_QUOTE}>){_WITHIN_A_STRING}"
-            rf"(?:</document>{_WITHIN_A_STRING}(?=</document>)){{0,{inner_ends}}}(?:</document>)?"
-        )
-        self._spared = {spelling for text in namesakes for spelling in _nestings(f"\n{text}\n</document>")}
-        self._encoded = document.base64 if len(document.data) > 12 else None
-
-    def __call__(self, text: str) -> str:
-        if self._encoded:
-            text = text.replace(self._encoded, _ERASED)
-        return self._quoted.sub(self._replacement, text)
-
-    def _replacement(self, frame: re.Match[str]) -> str:
-        return frame[0] if frame[0][len(frame[1]) :] in self._spared else f"{frame[1]}{_ERASED}</document>"
-
-
-def _nestings(text: str) -> set[str]:
-    """As a string inside JSON, one to three levels deep."""
-    found, level = set[str](), {text}
-    for _ in range(3):
-        level = {json.dumps(each, ensure_ascii=escaped)[1:-1] for each in level for escaped in (True, False)}
-        found |= level
-    return found
-
-
-def _spellings(character: str) -> str:
-    escaped = json.dumps(character)[1:-1].replace("\\", r"\\+")
-    return re.escape(character) if character.isascii() else f"(?:{character}|{escaped})"
-
-
 def _erase_originals(
-    connection: Connection, scope: Scope, turn_id: str, place: stored.Place, erase: _Eraser, vault: Vault
+    connection: Connection, scope: Scope, turn_id: str, place: stored.Place, erase: Eraser, vault: Vault
 ) -> None:
     """The file's own secrets go, and the masks that follow it in a text are about to move."""
     try:
@@ -119,7 +76,7 @@ def _erase_originals(
     connection.execute(update(turns).filter_by(id=turn_id).values({place: sealed}))
 
 
-def _erased(erase: _Eraser, unpacker: Unpacker, vault: Vault | None, text: str) -> str:
+def _erased(erase: Eraser, unpacker: Unpacker, vault: Vault | None, text: str) -> str:
     return erase(unpacker.unpack(text, vault))
 
 

@@ -29,12 +29,21 @@ _NAMED = (
 _KNOWN = select(pieces.c.digest).where(*_NAMED)
 _FETCH = select(pieces.c.digest, pieces.c.data).where(*_NAMED)
 _ADD = insert(pieces)
-_LOCK = select(conversations.c.id).filter_by(id=bindparam("conversation")).with_for_update(key_share=True)
+_LOCK = (
+    select(conversations.c.id)
+    .where(conversations.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(conversations.c.id)
+    .with_for_update(key_share=True)
+)
 
 
-def lock(connection: Connection, conversation_id: str) -> None:
-    """A conversation's pieces change only under this lock, so one that was found stays until the commit."""
-    connection.execute(_LOCK, {"conversation": conversation_id})
+def lock(connection: Connection, *conversation_ids: str) -> None:
+    """A conversation's pieces change only under this lock, so one that was found stays until the commit.
+
+    A transaction that needs several takes them in one call, which has the same order for all.
+    """
+    if conversation_ids and connection.dialect.name == "postgresql":  # SQLite has one writer at a time.
+        connection.execute(_LOCK, {"ids": conversation_ids})
 
 
 def is_reference(stored: str) -> bool:
