@@ -106,6 +106,13 @@ RULES = {
     "GET /turns/{turn_id}/events": Rule("viewer", "owner"),
     "GET /turns/{turn_id}/wire": Rule("viewer", "owner"),
     "GET /turns/{turn_id}/steps/{step_id}": Rule("viewer", "owner"),
+    "GET /turns/{turn_id}/steps": Rule("viewer", "owner", query(q="e")),
+    "GET /turns/{turn_id}/steps/{step_id}/call": Rule("viewer", "owner"),
+    "GET /turns/{turn_id}/steps/{step_id}/summary": Rule("viewer", "owner"),
+    "GET /turns/{turn_id}/outcomes": Rule("viewer", "owner"),
+    "GET /turns/{turn_id}/exchanges": Rule("viewer", "owner"),
+    "GET /turns/{turn_id}/frames": Rule("viewer", "owner", query(exchange_id="none")),
+    "GET /turns/{turn_id}/body": Rule("viewer", "owner", query(exchange_id="none")),
     "POST /turns/{turn_id}/cancel": Rule("member", "owner"),
     "POST /turns/{turn_id}/rerun": Rule("member", "owner", body(step_id="none"), status=422),
     # Files

@@ -15,6 +15,7 @@ from greenroom.core.scope import LOCAL
 from greenroom.core.turn import Turn
 from greenroom.operations.briefs.views import step_view, turn_view
 from greenroom.operations.conversations import NewConversation
+from greenroom.operations.inspection.inspection import TurnPlace
 from greenroom.operations.operations import Operations
 from greenroom.operations.turns import NewTurn
 from greenroom.store.chat import history
@@ -74,9 +75,10 @@ async def get_turn(call: Call, given: arguments.GetTurn) -> Result:
 
 
 async def get_step(call: Call, given: arguments.GetStep) -> Result:
-    turn = await call.ops.turns.get(LOCAL, given.turn_id)
-    if not (step := next((each for each in turn.steps if each.id == given.step_id), None)):
+    turn = await call.ops.turns.get(LOCAL, given.turn_id, brief=True)
+    if all(each.id != given.step_id for each in turn.steps):
         raise NotFoundError("This turn has no such step. get_turn lists the ids of its steps.")
+    step = await call.ops.inspection.step(TurnPlace(LOCAL, turn.id), given.step_id)
     return Result(step_view(step), _chat_page(turn.conversation_id))
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
+from greenroom.core.json import jsontext
 from greenroom.core.json.loose import objects, string
 from greenroom.core.values import Json, JsonObject, Value
 
@@ -60,6 +61,24 @@ class ModelMessage(Value):
     def text(self) -> str:
         return "\n\n".join(block.text for block in self.blocks if block.type == "text")
 
+    @property
+    def is_system(self) -> bool:
+        return self.role in ("system", "developer")
+
+    @property
+    def call_ids(self) -> tuple[str | None, ...]:
+        return tuple(block.call_id for block in self.blocks if isinstance(block, CallBlock | ResultBlock))
+
+    @property
+    def whole_text(self) -> str:
+        """With its reasoning, calls, results and files."""
+        return "\n".join(map(block_text, self.blocks))
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for two messages that say the same."""
+        return self.role, self.whole_text, self.call_ids
+
 
 class OfferedTool(Value):
     name: str
@@ -73,6 +92,17 @@ class ModelCall(Value):
     tools: list[OfferedTool]
     parameters: JsonObject = Field(description="The rest of the request, including the model's name.")
     replies: list[ModelMessage]
+
+    @property
+    def continues_at_provider(self) -> bool:
+        """The request names earlier messages that the provider holds, instead of sending them."""
+        return any(map(self.parameters.get, ("previous_response_id", "conversation", "cachedContent")))
+
+
+def block_text(block: Block) -> str:
+    if isinstance(block, TextBlock):
+        return block.text
+    return f"{block.name}({jsontext.as_text(block.value)})" if block.type == "call" else jsontext.as_text(block.value)
 
 
 def _id(value: Json) -> str | None:

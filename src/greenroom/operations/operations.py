@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from greenroom.operations.attachments.extraction import Extractions
     from greenroom.operations.exports.exporting import Exports
     from greenroom.operations.exports.importing import Imports
+    from greenroom.operations.inspection.inspection import Inspection
     from greenroom.operations.tests.execution import RunExecutor
     from greenroom.operations.tests.runs import SuiteRuns
     from greenroom.operations.tests.saved import SavedTests
@@ -99,6 +100,12 @@ class Operations:
         from greenroom.operations.exports.importing import Imports
 
         return Imports(self.directory, self._extractions)
+
+    @cached_property
+    def inspection(self) -> "Inspection":
+        from greenroom.operations.inspection.inspection import Inspection
+
+        return Inspection(self.directory, self.running, lambda *which: self.test_runs.result(*which))
 
     @cached_property
     def tests(self) -> "SavedTests":

@@ -9,10 +9,9 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from greenroom.core.agent import Target
-from greenroom.core.errors import InputError, NotFoundError
+from greenroom.core.errors import InputError
 from greenroom.core.scope import Scope
-from greenroom.core.turn import RerunOf, Step, Turn
-from greenroom.core.turn.step_content import loaded
+from greenroom.core.turn import RerunOf, Turn
 from greenroom.engine.plan import NewMessage, Plan, branch, plan_turn
 from greenroom.engine.rerun.questions import NOT_STARTED, paused_before
 from greenroom.operations import reruns, unmasking
@@ -85,13 +84,6 @@ class Turns(OperationGroup):
                 async for _ in self.running.follow(turn_id, turn.last_event_id):
                     pass
         return await self.running.deferred(scope, turn_id)
-
-    async def step(self, scope: Scope, turn_id: str, step_id: str) -> Step:
-        """Whole, without unpacking any other."""
-        turn = await self.running.deferred(scope, turn_id)
-        if found := [step for step in turn.steps if step.id == step_id]:
-            return (await asyncio.to_thread(loaded, found))[0]
-        raise NotFoundError("This turn has no such step. It may have been joined with another: choose it again.")
 
     async def _run(self, scope: Scope, make_plan: Callable[[Connection], tuple[Plan, int]], wait: bool) -> Turn:
         """`make_plan` also gives the number of turns that it saw."""

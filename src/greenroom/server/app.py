@@ -17,6 +17,7 @@ from greenroom.server.routes import (
     agents,
     attachments,
     conversations,
+    inspector,
     mcp,
     models,
     one_shot,
@@ -36,6 +37,7 @@ from greenroom.server.schemas import Problem
 #: Every route on these needs a caller.
 _SIGNED_IN = (
     turns,
+    inspector,
     conversations,
     agents,
     sign_in,

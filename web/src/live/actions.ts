@@ -28,7 +28,7 @@ export async function rerunTurn(turnId: string, rerun: Rerun): Promise<Turn> {
 }
 
 export async function stopTurn(turnId: string): Promise<void> {
-  receiveTurn(await api.post<Turn>(`/turns/${turnId}/cancel`));
+  receiveTurn(await api.post<Turn>(`/turns/${turnId}/cancel?brief=true`));
 }
 
 /** Shows the branch that runs through a turn; null shows the newest. */

@@ -1,6 +1,6 @@
 // A turn arrives by several routes (the POST's answer, a fetch, the socket) and in any order.
 import { replaceEqualDeep } from "@tanstack/react-query";
-import type { Part, Turn } from "./types";
+import type { Part, Turn, TurnDifferences } from "./types";
 
 /** A call that the agent did not report, and that tracing saw. */
 function isTraced(part: Part): boolean {
@@ -31,6 +31,19 @@ function withTracedSteps(known: Turn, older: Turn): Turn {
     ...[...own.values()].filter((part) => !inOlder.has(part.id)),
   ];
   return { ...known, steps: [...kept, ...added], parts };
+}
+
+/** The first copy after subscribing has every field. */
+export function withDifferences(last: Turn | undefined, fields: TurnDifferences): Turn {
+  const list = <Item>(before: Item[] = [], items?: (Item | [number, number])[]): Item[] =>
+    items?.flatMap((item) => (Array.isArray(item) ? before.slice(item[0], item[1]) : [item])) ?? before;
+  return {
+    ...last,
+    ...fields,
+    steps: list(last?.steps, fields.steps),
+    parts: list(last?.parts, fields.parts),
+    tool_calls: list(last?.tool_calls, fields.tool_calls),
+  } as Turn;
 }
 
 export function withTurn(turns: Turn[], incoming: Turn): Turn[] {

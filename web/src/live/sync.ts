@@ -3,7 +3,7 @@
 import { ApiError, api, conversationPath, type Schemas } from "../api";
 import { rememberedBranch } from "./branches";
 import { fold } from "./fold";
-import { hasGap, withFetched, withTurn } from "./merge";
+import { hasGap, withDifferences, withFetched, withTurn } from "./merge";
 import { LiveSocket } from "./socket";
 import { change, current, forget } from "./store";
 import type { Notice, NumberedEvent, ServerMessage, Turn } from "./types";
@@ -14,6 +14,10 @@ const UNSUBSCRIBE_DELAY_MS = 2000;
 interface Watch {
   watchers: number;
   leaving?: ReturnType<typeof setTimeout>;
+  /** Until then, what arrives may be left over from an earlier subscription. */
+  isSubscribed?: boolean;
+  /** The last copy of a turn with its traced steps, which the next one is written against. */
+  traced?: Turn;
 }
 
 const watches = new Map<string, Watch>();
@@ -91,17 +95,15 @@ function announce(before: Turn[], after: Turn[], turnId: string): void {
 
 function receive(message: ServerMessage): void {
   const id = message.conversation_id;
-  if (!watches.has(id)) return;
+  const entry = watches.get(id);
+  if (!entry) return;
+  if (message.type === "subscribed") entry.isSubscribed = true;
   if (message.type === "events") receiveEvents(id, message.turn_id, message.events);
   else if (message.type === "turn") receiveTurn(message.turn);
   else if (message.type === "not_found") change(id, GONE);
-  else if (message.type === "notice") {
-    if (message.kind === "steps") void refreshTurn(message.id);
-    for (const listener of noticeListeners) listener(message);
+  else if (message.type === "notice") for (const listener of noticeListeners) listener(message);
+  else if (message.type === "traced" && entry.isSubscribed) {
+    entry.traced = withDifferences(entry.traced, message.fields);
+    receiveTurn(entry.traced);
   }
-}
-
-async function refreshTurn(turnId: string): Promise<void> {
-  // A failure here means a lost connection, and reconnecting reads everything again.
-  await api.get<Turn>(`/turns/${turnId}?brief=true`).then(receiveTurn, () => {});
 }

@@ -17,9 +17,17 @@ export interface Notice {
   id: string;
 }
 
+/** What differs from the last such copy. In a list, `[start, end]` stands for those items of that copy. */
+export type TurnDifferences = Partial<
+  Omit<Turn, "steps" | "parts" | "tool_calls"> & {
+    [List in "steps" | "parts" | "tool_calls"]: (Turn[List][number] | [number, number])[];
+  }
+>;
+
 export type ServerMessage =
   | Notice
   | { type: "subscribed" | "not_found"; conversation_id: string }
   | { type: "turn"; conversation_id: string; turn: Turn }
+  | { type: "traced"; conversation_id: string; fields: TurnDifferences }
   | { type: "events"; conversation_id: string; turn_id: string; events: NumberedEvent[] };
 export type Rerun = Partial<Schemas["NewRerun"]> & { step_id: string };

@@ -15,10 +15,12 @@ class EventRoom:
     def __init__(self, room: int) -> None:
         self.has_dropped = False
         #: What came past the limit, and waits for the end of the turn.
-        self.latest = Latest[Event](room)
+        self._latest = Latest[Event](room)
         self._left = room
         self._strings = SharedStrings()
         self._logs_wait = False
+        #: By step, the fields that have had to wait.
+        self._waited: dict[str, set[str]] = {}
 
     def admits_log(self, part: PartSet) -> bool:
         size = _LOG_BYTES + len(part.fields["text"])
@@ -34,11 +36,20 @@ class EventRoom:
             value, key = fields[name], (step_id, name)
             size = len(jsontext.dumps(value))
             new = charge(size - self._strings.repeated(value), size) if size >= LARGE else size
-            if key in self.latest or not self._fits(new):
+            if key in self._latest or not self._fits(new):
                 self._wait(key, StepSet(step_id=step_id, fields={name: now.pop(name)}), RECORD_BYTES + size)
+                if step_id not in self._waited:
+                    now["content_dropped"] = True
+                self._waited.setdefault(step_id, set()).add(name)
             elif size >= LARGE:
                 now[name] = self._strings.share(value)
         return now
+
+    def last_events(self) -> list[Event]:
+        """What waited for the end of the turn. A step that gets all of its content loses its mark."""
+        whole = [step_id for step_id, names in self._waited.items() if all((step_id, n) in self._latest for n in names)]
+        self._waited.clear()
+        return [*self._latest.take(), *(StepSet(step_id=each, fields={"content_dropped": False}) for each in whole)]
 
     def _fits(self, size: int) -> bool:
         if fits := size <= self._left:
@@ -46,5 +57,5 @@ class EventRoom:
         return fits
 
     def _wait(self, key: object, event: Event, size: int) -> None:
-        if self.latest.add(key, event, size):
+        if self._latest.add(key, event, size):
             self.has_dropped = True

@@ -131,7 +131,7 @@ class EventWriter:
         """Writes the logs and the steps' content that came past `trace_bytes` and waited for the end of the turn."""
         if self._trace.has_dropped or has_dropped_wire:
             self.set_part(short_id(), **self._opening("log", text=_NOT_KEPT, level="warning"))
-        for event in self._trace.latest.take():
+        for event in self._trace.last_events():
             self._emit(event)
 
     def _opening(self, kind: str, **fields: Json) -> JsonObject:

@@ -13,6 +13,7 @@ from greenroom.core.values import Json, JsonObject, Setting, Value, is_empty
 Status: TypeAlias = Literal["running", "completed", "failed", "cancelled", "input_required"]
 StepKind: TypeAlias = Literal["agent", "model", "tool", "guardrail", "other"]
 GapCause: TypeAlias = Literal["not_reported", "unassigned", "unread", "server_down", "not_authorized"]
+NOT_IN_A_BRIEF = ("request", "response", "attributes")
 _HIDDEN = "The agent never saw this tool call, or this reply of its model: Greenroom answered the model itself."
 
 
@@ -89,6 +90,9 @@ class Step(Value):
     reused: bool = Field(default=False, description="Its outcome came from an earlier run.")
     edited: bool = Field(default=False, description="The user set its outcome, or changed its request.")
     hidden: bool = Field(default=False, exclude_if=not_, description=_HIDDEN)
+    content_dropped: bool = Field(
+        default=False, exclude_if=not_, description="Some of its content came past limits.trace_bytes, and is not here."
+    )
     gaps: list[Gap] = Field(
         default_factory=list, exclude_if=is_empty, description="Set on a stand-in, which merging removes from its turn."
     )
@@ -186,5 +190,5 @@ class Turn(Value):
 
     def brief(self) -> "Turn":
         """Without the steps' requests and responses, which repeat the whole history in every turn."""
-        bare = {"request": None, "response": None, "attributes": None}
+        bare = dict.fromkeys(NOT_IN_A_BRIEF)
         return self.model_copy(update={"steps": [step.model_copy(update=bare) for step in self.steps]})

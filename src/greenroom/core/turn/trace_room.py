@@ -3,14 +3,13 @@
 from collections import OrderedDict
 from typing import Generic, TypeVar
 
-from greenroom.core.turn import Gap, Step
+from greenroom.core.turn import NOT_IN_A_BRIEF, Gap, Step
 
 T = TypeVar("T")
 
 #: What a record counts beside its content, so that an endless run of empty ones is bounded too.
 RECORD_BYTES = 100
 _REPEATS_A_BYTE = 32
-_BULKY = {"request", "response", "attributes"}
 _NOT_KEPT = {"greenroom.note": "This step's content was not kept. To keep more, raise limits.trace_bytes."}
 #: Beyond the limit, for the outline: some 25,000 steps.
 _OUTLINE_BYTES = 8_000_000
@@ -60,7 +59,8 @@ def outline_of(step: Step, used: int, room: int) -> tuple[Step, int] | None:
     is_evidence = step.kind in ("tool", "model") or bool(step.gaps)
     if not is_evidence and used > room + _OUTLINE_BYTES:
         return None
-    bare = step.model_copy(update={**dict.fromkeys(bulky_fields(step)), "attributes": _NOT_KEPT})
+    marks = {"attributes": _NOT_KEPT, "content_dropped": step.kind != "tool"}
+    bare = step.model_copy(update={**dict.fromkeys(bulky_fields(step)), **marks})
     if used + (size := len(bare.model_dump_json())) <= room + _EVIDENCE_BYTES:
         return bare, size
     gaps = [Gap(about=about, cause="unread", message=_TOO_MUCH) for about in ("tool_calls", "usage")]
@@ -69,4 +69,4 @@ def outline_of(step: Step, used: int, room: int) -> tuple[Step, int] | None:
 
 def bulky_fields(step: Step) -> set[str]:
     """What a brief step leaves out. A tool's arguments and result are part of the turn's calls."""
-    return {"attributes"} if step.kind == "tool" else _BULKY
+    return {"attributes"} if step.kind == "tool" else set(NOT_IN_A_BRIEF)

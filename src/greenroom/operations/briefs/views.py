@@ -5,7 +5,6 @@ from greenroom.core.values import JsonObject
 from greenroom.models.reader import read_call
 from greenroom.testing.results import CaseSummary
 
-_SYSTEM_ROLES = ("system", "developer")
 _OF_A_LISTED_STEP = {"id", "kind", "name", "parent_id", "error", "reused", "edited"}
 
 
@@ -45,7 +44,7 @@ def step_view(step: Step) -> JsonObject:
     view: JsonObject = {"id": step.id, "kind": step.kind, "name": step.name}
     if step.kind == "model" and step.request is not None:
         messages = read_call(step.request).messages
-        view["system_prompt"] = "\n\n".join(each.text for each in messages if each.role in _SYSTEM_ROLES) or None
+        view["system_prompt"] = "\n\n".join(each.text for each in messages if each.is_system) or None
     return {**view, "request": step.request, "response": step.response, **step.model_dump(exclude_defaults=True)}
 
 

@@ -5,6 +5,7 @@ A running turn is sent whole and then continued by events, so a tab that reconne
 
 import asyncio
 import json
+import time
 from contextlib import suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -15,11 +16,13 @@ from greenroom.core.turn import Turn
 from greenroom.operations.live.bus import Notice
 from greenroom.server.auth.callers import until_revoked
 from greenroom.server.context import Context
+from greenroom.server.live.briefs import TurnDifferences, brief_event
 from greenroom.store.chat import conversations, turns
 
 _MOST_SUBSCRIPTIONS = 32
 # Another process on the same SQLite file sends no notices.
 _LOOK_EVERY_S = 2
+_PAUSE_FACTOR = 4
 
 
 class Viewer:
@@ -72,6 +75,8 @@ class Viewer:
         # A set, so that a tab that has stopped reading costs bounded memory.
         notices: set[Notice] = set()
         changed = asyncio.Event()
+        traced, differences = set[str](), TurnDifferences()
+        sending: asyncio.Task[None] | None = None
 
         def on_notice(notice: Notice) -> None:
             notices.add(notice)
@@ -93,7 +98,12 @@ class Viewer:
                             await changed.wait()
                     changed.clear()
                     while notices:
-                        await self._socket.send_text(notices.pop().model_dump_json())
+                        notice = notices.pop()
+                        if notice.kind == "steps":
+                            traced.add(notice.id)
+                            if not sending or sending.done():
+                                sending = group.create_task(self._send_traced(traced, differences))
+                        await self._socket.send_text(notice.model_dump_json())
                     # Also ends the subscription once the conversation is deleted or no longer shared.
                     conversation = await database.read(conversations.get, self._scope, conversation_id)
 
@@ -107,12 +117,20 @@ class Viewer:
         reminding = ops.tasks.spawn(self._keep_announcing_steps(turn)) if is_elsewhere else None
         try:
             async for batch in ops.running.follow(turn.id, turn.last_event_id):
-                events = ",".join(f'{{"id":{event_id},"event":{event}}}' for event_id, event in batch)
+                events = ",".join(f'{{"id":{event_id},"event":{brief_event(event)}}}' for event_id, event in batch)
                 await self._socket.send_text(f'{head},"events":[{events}]}}')
         finally:
             if reminding:
                 reminding.cancel()
         await self._send_whole(await self._context.database.read(turns.get, self._scope, turn.id, brief=True))
+
+    async def _send_traced(self, turn_ids: set[str], differences: TurnDifferences) -> None:
+        """Traced steps are merged on reading, so the turn is read again, and less often the longer that takes."""
+        while turn_ids:
+            began = time.monotonic()
+            turn = await self._context.ops.turns.get(self._scope, turn_ids.pop(), brief=True)
+            await self._socket.send_text(await asyncio.to_thread(differences.message, turn))
+            await asyncio.sleep(min(_PAUSE_FACTOR * (time.monotonic() - began), _LOOK_EVERY_S))
 
     async def _keep_announcing_steps(self, turn: Turn) -> None:
         """Traced steps are no events, so those of another process would show only when the turn has ended."""

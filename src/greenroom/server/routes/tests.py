@@ -90,9 +90,11 @@ async def get_test_run_grid(
 
 @router.get("/test-runs/{run_id}/cases/{position}")
 async def get_test_result(
-    run_id: str, position: Annotated[int, Path(ge=0, lt=2**31)], caller: Caller, ops: Ops
+    run_id: str, position: Annotated[int, Path(ge=0, lt=2**31)], caller: Caller, ops: Ops, brief: bool = False
 ) -> CaseResult:
-    """With its whole turns."""
+    """With its turns. `brief` leaves out the requests and responses of their steps."""
+    if brief:
+        return await ops.inspection.brief_result(caller, run_id, position)
     return await ops.test_runs.result(caller, run_id, position)
 
 

@@ -42,12 +42,6 @@ class LaunchedProcess(Value):
     process: ProcessRecord | None = Field(description="Null unless Greenroom started one.")
 
 
-@router.get("/turns/{turn_id}/steps/{step_id}")
-async def get_step(turn_id: str, step_id: str, caller: Caller, ops: Ops) -> Step:
-    """One step whole. A brief turn leaves out each step's request, response and attributes."""
-    return await ops.turns.step(caller, turn_id, step_id)
-
-
 @router.get("/agents/{agent_id}/tracing")
 async def get_tracing_address(agent_id: str, caller: Member, context: Shared) -> TracingAddress:
     entry = await context.database.read(context.directory.find, caller, agent_id)

@@ -59,9 +59,10 @@ async def rerun_turn(turn_id: str, new: NewRerun, caller: Member, ops: Ops, wait
 
 
 @router.post("/turns/{turn_id}/cancel", response_model=Turn)
-async def cancel_turn(turn_id: str, caller: Member, ops: Ops) -> Response:
+async def cancel_turn(turn_id: str, caller: Member, ops: Ops, brief: bool = False) -> Response:
     """Answers with the ended turn. One that had ended already stays as it was."""
-    return await _streamed(await ops.turns.cancel(caller, turn_id))
+    turn = await ops.turns.cancel(caller, turn_id)
+    return await _streamed(turn.brief() if brief else turn)
 
 
 @router.get("/turns/{turn_id}/events", response_class=StreamingResponse, responses={200: {"model": NumberedEvent}})

@@ -173,6 +173,7 @@ class Sightings:
             reused=kept.reused or gone.reused,
             edited=kept.edited or gone.edited,
             hidden=kept.hidden or gone.hidden,
+            content_dropped=kept.content_dropped or gone.content_dropped,
             name=facts.name or other.name,
             parent_id=place.parent_id if self._parent(place) else kept.parent_id,
             started_at=place.started_at,

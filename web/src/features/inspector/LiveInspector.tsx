@@ -75,7 +75,7 @@ export default function LiveInspector() {
         hint={turn && canSetUp && <NoModelSteps turn={turn} agentId={agentId} onSetUp={() => setSettingUp(true)} />}
       />
       {role === "admin" && <UnassignedCalls />}
-      <ExecutionLog stored turns={branch} onSelect={(turnId, stepId) => select({ turnId, stepId })} />
+      <ExecutionLog turns={branch} onSelect={(turnId, stepId) => select({ turnId, stepId })} />
       {settingUp && agentId && <TracingDialog agentId={agentId} onClose={() => setSettingUp(false)} />}
     </div>
   );

@@ -1,19 +1,22 @@
 import { X } from "lucide-react";
-import { lazy, type ReactNode, useState } from "react";
-import type { Turn } from "../../live";
+import { lazy, type ReactNode, useEffect, useRef, useState } from "react";
+import type { Step, Turn } from "../../live";
 import { Empty, ErrorBoundary, IconButton, Tabs, useRemembered } from "../../ui";
+import { Sought } from "./details/pieces";
 import { type DetailTab, StepDetails } from "./details/StepDetails";
 import styles from "./Inspector.module.css";
 import { defaultStep } from "./steps";
-import { Timeline } from "./timeline/Timeline";
+import { FoundSteps, NO_WISH } from "./timeline/FoundSteps";
 import { Wire } from "./wire/Wire";
 
 const Flow = lazy(() => import("./flow/Flow"));
 
+const FOLLOW_MS = 1500;
+
 type View = "timeline" | "flow" | "wire";
 type Props = {
   turn: Turn | undefined;
-  /** The server has stored this turn, so the requests and responses that it lacks can be fetched. */
+  /** It is a turn of a conversation, and not of a test's result. */
   stored: boolean;
   stepId: string | null;
   onSelect: (stepId: string) => void;
@@ -34,6 +37,7 @@ const VIEWS: { value: View; label: string }[] = [
 export function TurnViews({ turn, stored, stepId, onSelect, onClose, onSetUp, heading, actions, hint }: Props) {
   const [wanted, setView] = useRemembered<View>("inspector.view", "timeline");
   const [tab, setTab] = useState<DetailTab>("messages");
+  const [wish, setWish] = useState(NO_WISH);
   const views = stored ? VIEWS : VIEWS.slice(0, 2);
   const view = views.some(({ value }) => value === wanted) ? wanted : "timeline";
 
@@ -45,7 +49,8 @@ export function TurnViews({ turn, stored, stepId, onSelect, onClose, onSetUp, he
     setLeftWire(stepId !== null);
   }
   const shown = view === "wire" && leftWire ? "timeline" : view;
-  const step = turn && (turn.steps.find(({ id }) => id === stepId) ?? defaultStep(turn.steps));
+  const followed = useFollowedStep(turn);
+  const step = turn?.steps.find(({ id }) => id === stepId) ?? followed;
 
   return (
     <Tabs
@@ -70,7 +75,15 @@ export function TurnViews({ turn, stored, stepId, onSelect, onClose, onSetUp, he
       {turn && shown === "wire" && <Wire key={turn.id} turn={turn} />}
       {turn && step && shown === "timeline" && (
         <>
-          <Timeline key={turn.id} turn={turn} selectedId={step.id} follow={stepId === null} onSelect={onSelect} />
+          <FoundSteps
+            key={turn.id}
+            turn={turn}
+            selectedId={step.id}
+            follow={stepId === null}
+            onSelect={onSelect}
+            wish={wish}
+            onWish={setWish}
+          />
           {hint}
         </>
       )}
@@ -82,16 +95,38 @@ export function TurnViews({ turn, stored, stepId, onSelect, onClose, onSetUp, he
         </div>
       )}
       {turn && step && shown !== "wire" && (
-        <StepDetails
-          turn={turn}
-          step={step}
-          stored={stored}
-          tab={tab}
-          onTab={setTab}
-          onSelect={onSelect}
-          onSetUp={onSetUp}
-        />
+        <Sought value={shown === "timeline" ? wish.sought : ""}>
+          <StepDetails
+            turn={turn}
+            step={step}
+            stored={stored}
+            tab={tab}
+            onTab={setTab}
+            onSelect={onSelect}
+            onSetUp={onSetUp}
+          />
+        </Sought>
       )}
     </Tabs>
   );
+}
+
+/** The default step. A quick agent's model calls are followed at a pace that can be read, and fetched. */
+function useFollowedStep(turn: Turn | undefined): Step | undefined {
+  const latest = turn && defaultStep(turn.steps);
+  const latestId = latest?.id;
+  const [heldId, setHeldId] = useState(latestId);
+  const movedAt = useRef(0);
+  useEffect(() => {
+    const timer = setTimeout(
+      () => {
+        movedAt.current = Date.now();
+        setHeldId(latestId);
+      },
+      movedAt.current + FOLLOW_MS - Date.now(),
+    );
+    return () => clearTimeout(timer);
+  }, [latestId]);
+  const held = turn?.status === "running" ? turn.steps.find(({ id }) => id === heldId) : undefined;
+  return held?.kind === "model" ? held : latest;
 }

@@ -1,5 +1,4 @@
-import { lazy } from "react";
-import type { Turn } from "../../live";
+import { type ComponentProps, lazy } from "react";
 import { ErrorBoundary } from "../../ui";
 
 const Live = lazy(() => import("./LiveInspector"));
@@ -14,11 +13,11 @@ export function Inspector() {
   );
 }
 
-/** Inspects a complete turn that is in no conversation, such as one in a test report. */
-export function TurnInspector({ turn, onClose }: { turn: Turn; onClose?: () => void }) {
+/** Inspects a turn of a test's result, which is in no conversation. */
+export function TurnInspector(props: ComponentProps<typeof Unstored>) {
   return (
     <ErrorBoundary>
-      <Unstored key={turn.id} turn={turn} onClose={onClose} />
+      <Unstored key={props.turn.id} {...props} />
     </ErrorBoundary>
   );
 }

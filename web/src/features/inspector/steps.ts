@@ -13,11 +13,15 @@ export function isHttpSpan(step: Step): boolean {
   return step.source === "span" && step.kind === "other" && !step.error && HTTP_SPAN_NAME.test(step.name);
 }
 
+function byStart(a: Step, b: Step): number {
+  return Number(a.started_at > b.started_at) - Number(a.started_at < b.started_at);
+}
+
 /** Orders steps depth first and oldest first. The children of a hidden step move up to its parent. */
 export function outline(steps: Step[], hidden: (step: Step) => boolean = () => false): Row[] {
   const known = new Set(steps.map((step) => step.id));
   const children = new Map<string | null, Step[]>();
-  const byTime = steps.toSorted((a, b) => Number(a.started_at > b.started_at) - Number(a.started_at < b.started_at));
+  const byTime = steps.toSorted(byStart);
   for (const step of byTime) {
     const parentId = step.parent_id && known.has(step.parent_id) ? step.parent_id : null;
     if (!children.get(parentId)?.push(step)) children.set(parentId, [step]);
@@ -41,6 +45,12 @@ export function outline(steps: Step[], hidden: (step: Step) => boolean = () => f
     }
   }
   return rows;
+}
+
+/** Oldest first, with no nesting, since their parents may not be among them. */
+export function foundRows(steps: Step[], found: ReadonlyMap<string, unknown>): Row[] {
+  const listed = steps.filter(({ id }) => found.has(id)).sort(byStart);
+  return listed.map((step) => ({ step, depth: 0, parentId: null, childCount: 0 }));
 }
 
 export function withoutCollapsed(rows: Row[], collapsed: ReadonlySet<string>): Row[] {
@@ -75,6 +85,22 @@ export function timeOf(steps: Step[]): string {
 /** The last model call is the default, because its request contains everything that came before it. */
 export function defaultStep(steps: Step[]): Step | undefined {
   return steps.findLast((step) => step.kind === "model") ?? steps[0];
+}
+
+const numbers = new WeakMap<Step[], Map<string, number>>();
+
+/** Model calls mostly share one name, so they are known by their number in the turn. */
+export function callNumbers(steps: Step[]): Map<string, number> {
+  const known =
+    numbers.get(steps) ??
+    new Map(
+      steps
+        .filter(({ kind }) => kind === "model")
+        .sort(byStart)
+        .map(({ id }, index) => [id, index + 1]),
+    );
+  numbers.set(steps, known);
+  return known;
 }
 
 /** What the chat already knows of a step's outcome. */

@@ -23,10 +23,11 @@ async function providerOf(step: Step, turn: Turn): Promise<string | null> {
   return items.some(({ name, abilities }) => name === turn.protocol && abilities.is_model) ? "agent" : null;
 }
 
-export function OpenInModelModeButton({ step, turn }: { step: Step; turn: Turn }) {
+export function OpenInModelModeButton({ turn, fetchStep }: { turn: Turn; fetchStep: () => Promise<Step> }) {
   const { sheet } = useLayout();
   const open = useMutation({
     async mutationFn() {
+      const step = await fetchStep();
       const url = typeof step.attributes?.url === "string" ? step.attributes.url : null;
       const asked = { request: step.request, turn_id: turn.id, step_id: step.id, url };
       const [prompt, agentId, provider] = await Promise.all([
@@ -50,7 +51,6 @@ export function OpenInModelModeButton({ step, turn }: { step: Step; turn: Turn }
     },
     onError: toastFailure,
   });
-  if (step.kind !== "model" || step.request == null) return null;
   return (
     <Button size="sm" icon={<SlidersHorizontal />} busy={open.isPending} onClick={() => open.mutate()}>
       Open in Model mode

@@ -56,7 +56,7 @@ function Trace({ place, onClose }: { place: TracePlace; onClose: () => void }) {
   const { data, error, refetch } = useCaseResult(place.runId, place.position);
   const turn = data?.turns[place.turn];
   if (!turn) return error ? <Failure error={error} onRetry={refetch} /> : <Skeleton label="Loading the trace" />;
-  return <TurnInspector turn={turn} onClose={onClose} />;
+  return <TurnInspector turn={turn} result={place} onClose={onClose} />;
 }
 
 /** Opens the first test that needs attention, if there are any tests. */

@@ -122,7 +122,7 @@ export function useRun(id: string | undefined) {
 export function useCaseResult(runId: string | undefined, position: number) {
   return useQuery({
     queryKey: ["tests", "case", runId, position],
-    queryFn: () => api.get<Schemas["CaseResult"]>(`/test-runs/${runId}/cases/${position}`),
+    queryFn: () => api.get<Schemas["CaseResult"]>(`/test-runs/${runId}/cases/${position}`, { query: { brief: true } }),
     enabled: !!runId,
     staleTime: Number.POSITIVE_INFINITY,
   });

@@ -11,7 +11,14 @@ export function useLastReply(): string {
   )?.id;
   const sample = useQuery({
     queryKey: ["sample", turnId],
-    queryFn: async () => sampleOf((await api.get<Page<Schemas["Exchange"]>>(`/turns/${turnId}/wire`)).items),
+    async queryFn() {
+      const last = (await api.get<Page<Schemas["BriefExchange"]>>(`/turns/${turnId}/exchanges`)).items.at(-1);
+      if (!last) return "";
+      const query = { exchange_id: last.id };
+      return sampleOf([
+        { frames: (await api.get<Page<Schemas["Frame"]>>(`/turns/${turnId}/frames`, { query })).items },
+      ]);
+    },
     enabled: !!turnId,
   });
   return sample.data ?? "";

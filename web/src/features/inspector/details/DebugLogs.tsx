@@ -1,9 +1,8 @@
 import { useState } from "react";
-import { stringifyJson } from "../../../api";
 import type { Step, Turn } from "../../../live";
 import { Button, CopyButton, formatDuration, formatTime, JsonView, plural } from "../../../ui";
 import { useAgentProcess } from "../../agents";
-import { useWholeTurn } from "../queries";
+import { useOutcomes } from "../queries";
 import { describeExit } from "../setup/AgentExitNotice";
 import styles from "./Details.module.css";
 import { Facts, Fold, LongText, Nothing, Section } from "./pieces";
@@ -31,7 +30,7 @@ export function DebugLogs({ turn, step, stored }: { turn: Turn; step: Step; stor
       <Section title={isPython ? "Status messages and output" : "Status messages"}>
         {logs.length ? <Lines lines={logs} /> : <Nothing>None in this turn.</Nothing>}
       </Section>
-      {turn.steps.some(({ kind }) => kind === "guardrail") && <Guardrails turn={turn} stored={stored} />}
+      {turn.steps.some(({ kind }) => kind === "guardrail") && <Guardrails turn={turn} />}
       {stored && !isPython && <ProcessOutput />}
       <Facts
         facts={[
@@ -65,12 +64,11 @@ function Id({ name, id }: { name: string; id: string }) {
   );
 }
 
-function Guardrails({ turn, stored }: { turn: Turn; stored: boolean }) {
-  const { steps } = useWholeTurn(turn, stored).data ?? turn;
-  const outcome = ({ error, response, duration_ms }: Step) =>
-    error ??
-    (response == null ? (duration_ms == null ? "running" : "no error") : stringifyJson(response).slice(0, 300));
-  const checks = steps.filter(({ kind }) => kind === "guardrail").slice(0, LINES_AT_ONCE);
+function Guardrails({ turn }: { turn: Turn }) {
+  const outcomes = useOutcomes(turn);
+  const outcome = ({ id, error, duration_ms }: Step) =>
+    error ?? outcomes?.[id] ?? (duration_ms == null ? "running" : outcomes ? "no error" : "…");
+  const checks = turn.steps.filter(({ kind }) => kind === "guardrail").slice(0, LINES_AT_ONCE);
   return (
     <Section title="Guardrails">
       <Facts mono facts={checks.map((check) => [check.name, outcome(check)])} />

@@ -1,14 +1,10 @@
-import { memo } from "react";
 import type { Part, Step, Turn } from "../../../live";
 import type { Block, Message } from "../queries";
 import { Nothing, Section, Value } from "./pieces";
-import { ModelTranscript, Transcript } from "./Transcript";
+import { Transcript } from "./Transcript";
 
-// The turn changes with every token, and a prompt may be long.
-const StillModelTranscript = memo(ModelTranscript);
-
+/** Of any step but a model call. */
 export function Messages({ turn, step }: { turn: Turn; step: Step }) {
-  if (step.kind === "model") return <StillModelTranscript step={step} />;
   const isRoot = step.id === turn.steps[0]?.id;
   if (step.kind === "agent") {
     const own = new Set([step.id, ...turn.steps.flatMap(({ id, parent_id }) => (parent_id === step.id ? [id] : []))]);
@@ -22,7 +18,9 @@ export function Messages({ turn, step }: { turn: Turn; step: Step }) {
   const input = call?.text || step.request;
   const output = (call?.kind === "tool_call" ? call.result : null) ?? step.response;
   const isTool = step.kind === "tool";
-  if (input == null && output == null) return <Nothing>The agent reported no input or output for this step.</Nothing>;
+  if (input == null && output == null && !step.content_dropped) {
+    return <Nothing>The agent reported no input or output for this step.</Nothing>;
+  }
   return (
     <>
       {input != null && (

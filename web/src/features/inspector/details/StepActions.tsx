@@ -6,10 +6,10 @@ import { RerunButton } from "../rerun/RerunButton";
 import { toolResult } from "../steps";
 import styles from "./Details.module.css";
 
-type Props = { turn: Turn; step: Step; stored: boolean; loading: boolean };
+type Props = { turn: Turn; step: Step; stored: boolean; loading: boolean; fetchRequest?: () => Promise<Step> };
 
 /** A turn that is not stored, such as one of a test report, has no conversation to go on in. */
-export function StepActions({ turn, step, stored, loading }: Props) {
+export function StepActions({ turn, step, stored, loading, fetchRequest }: Props) {
   const record = useConversationValue(stored ? turn.conversation_id : null, (conversation) => conversation.record);
   const canSend = useRole() !== "viewer" && !!record?.mine;
   // Model mode has its own Run again, with the prompt as it now stands.
@@ -23,7 +23,7 @@ export function StepActions({ turn, step, stored, loading }: Props) {
           call={{ name: step.name, result: toolResult(step, turn), error: step.error }}
         />
       )}
-      <OpenInModelModeButton step={step} turn={turn} />
+      {fetchRequest && <OpenInModelModeButton turn={turn} fetchStep={fetchRequest} />}
     </fieldset>
   );
 }

@@ -1,40 +1,36 @@
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
 import { stringifyJson } from "../../../api";
-import type { Step } from "../../../live";
-import { Button, cx, Failure, JsonView, plural, Skeleton } from "../../../ui";
-import { type Block, type Message, useModelCall } from "../queries";
+import { Button, cx, JsonView, plural } from "../../../ui";
+import type { Block, Message, ModelCall } from "../queries";
 import styles from "./Details.module.css";
 import { Fold, LongText, Nothing, Value } from "./pieces";
 
 const MESSAGES_AT_ONCE = 60;
 const ONE_LINE = 80;
 
-export function ModelTranscript({ step }: { step: Step }) {
-  const call = useModelCall(step);
-  if (call.status === "pending") return <Skeleton label="Loading the messages" />;
-  if (call.status === "error") return <Failure error={call.error} onRetry={call.refetch} />;
-  const { messages, tools, parameters, replies } = call.data;
+export function WholeCall({ call: { messages, tools, parameters, replies } }: { call: ModelCall }) {
+  return (
+    <>
+      <Transcript label="Sent to the model" messages={messages} />
+      <CallEnding tools={tools.map(({ name }) => name)} parameters={parameters} replies={replies}>
+        <ToolDefinitions tools={tools} />
+      </CallEnding>
+    </>
+  );
+}
+
+type EndingProps = Pick<ModelCall, "parameters" | "replies"> & { tools: string[]; children: ReactNode };
+
+/** What follows a call's messages. The children are the tools' definitions. */
+export function CallEnding({ tools, parameters, replies, children }: EndingProps) {
   const names = Object.keys(parameters);
   return (
     <>
-      {messages.length === 0 && (
-        <Nothing>
-          {step.request == null
-            ? "The agent did not report what it sent to the model."
-            : "This request holds no messages. It is shown whole under Request."}
-        </Nothing>
-      )}
-      <Transcript label="Sent to the model" messages={messages} />
       {(tools.length > 0 || names.length > 0) && (
         <div>
           {tools.length > 0 && (
-            <Fold title={`Tools offered (${tools.length})`} note={tools.map(({ name }) => name).join(", ")}>
-              {tools.map(({ name, description, definition }, index) => (
-                <Fold key={index} title={name} note={description.slice(0, 200)}>
-                  <LongText text={description} />
-                  <JsonView value={definition} openDepth={4} />
-                </Fold>
-              ))}
+            <Fold title={`Tools offered (${tools.length})`} note={tools.join(", ")}>
+              {children}
             </Fold>
           )}
           {names.length > 0 && (
@@ -54,6 +50,15 @@ export function ModelTranscript({ step }: { step: Step }) {
       )}
     </>
   );
+}
+
+export function ToolDefinitions({ tools }: Pick<ModelCall, "tools">) {
+  return tools.map(({ name, description, definition }, index) => (
+    <Fold key={index} title={name} note={description.slice(0, 200)} open={tools.length === 1}>
+      <LongText text={description} />
+      <JsonView value={definition} openDepth={4} />
+    </Fold>
+  ));
 }
 
 /** A long one shows its opening message, usually the system prompt, and its latest ones. */

@@ -4,9 +4,9 @@ import { useRef, useState } from "react";
 import { stringifyJson } from "../../../api";
 import type { Turn } from "../../../live";
 import { formatTime, plural } from "../../../ui";
-import { Section, Value } from "../details/pieces";
+import { Fetched, Section, Value } from "../details/pieces";
 import frame from "../Inspector.module.css";
-import { type Message, useModelCall, useWholeTurn } from "../queries";
+import { useOutcomes, useWholeStep } from "../queries";
 import { endOf, outcomeInChat } from "../steps";
 import styles from "./ExecutionLog.module.css";
 import { finishedSteps, type Worker } from "./workers";
@@ -14,9 +14,9 @@ import { finishedSteps, type Worker } from "./workers";
 const PREVIEW_CHARS = 100;
 const ROW_PX = 50;
 
-type Props = { turns: Turn[]; stored: boolean; onSelect: (turnId: string, stepId: string) => void };
+type Props = { turns: Turn[]; onSelect: (turnId: string, stepId: string) => void };
 
-export function ExecutionLog({ turns, stored, onSelect }: Props) {
+export function ExecutionLog({ turns, onSelect }: Props) {
   const [open, setOpen] = useState(false);
   const count = turns.reduce((sum, turn) => sum + finishedSteps(turn).length, 0);
   const Chevron = open ? ChevronDown : ChevronRight;
@@ -28,12 +28,12 @@ export function ExecutionLog({ turns, stored, onSelect }: Props) {
         Execution Log ({plural(count, "step")})
       </button>
       {open && count === 0 && <p className={styles.none}>The agent has reported no finished step.</p>}
-      {open && count > 0 && <Workers turns={turns} stored={stored} onSelect={onSelect} />}
+      {open && count > 0 && <Workers turns={turns} onSelect={onSelect} />}
     </section>
   );
 }
 
-function Workers({ turns, stored, onSelect }: Props) {
+function Workers({ turns, onSelect }: Props) {
   const workers = turns.flatMap((turn) => finishedSteps(turn).map((step) => ({ turn, step })));
   const [openKey, setOpenKey] = useState<string | null>(null);
   const scroller = useRef<HTMLDivElement>(null);
@@ -54,7 +54,6 @@ function Workers({ turns, stored, onSelect }: Props) {
             <li key={key} ref={list.measureElement} data-index={index} style={{ transform: `translateY(${start}px)` }}>
               <WorkerRow
                 {...worker}
-                stored={stored}
                 open={openKey === key}
                 onClick={() => {
                   setOpenKey(openKey === key ? null : key);
@@ -69,19 +68,10 @@ function Workers({ turns, stored, onSelect }: Props) {
   );
 }
 
-function WorkerRow({
-  turn,
-  step,
-  stored,
-  open,
-  onClick,
-}: Worker & { stored: boolean; open: boolean; onClick(): void }) {
-  const fetched = useWholeTurn(turn, stored && (open || step.state == null)).data;
-  const whole = fetched?.steps.find(({ id }) => id === step.id) ?? step;
+function WorkerRow({ turn, step, open, onClick }: Worker & { open: boolean; onClick(): void }) {
   const known = step.state ?? outcomeInChat(step, turn);
-  const isReply = known == null && step.kind === "model" && whole.response != null;
-  const call = useModelCall({ ...whole, request: null }, isReply);
-  const state = known ?? (call.isLoading ? "…" : said(call.data?.replies ?? []) || whole.response);
+  const outcomes = useOutcomes(turn, known == null);
+  const state = known ?? (outcomes ? outcomes[step.id] : "…");
   const text = state == null ? "" : typeof state === "string" ? state : stringifyJson(state);
   return (
     <>
@@ -98,25 +88,32 @@ function WorkerRow({
         {step.error && <span className={styles.error}>{step.error.slice(0, 500)}</span>}
         {text && !open && <code>{text.length > PREVIEW_CHARS ? `${text.slice(0, PREVIEW_CHARS)}…` : text}</code>}
       </button>
-      {open && (
-        <div className={styles.whole}>
-          <Section title="State">{state == null ? "None reported." : <Value value={state} />}</Section>
-          {whole.request != null && (
-            <Section title="Settings">
-              <Value value={whole.request} openDepth={1} />
-            </Section>
-          )}
-        </div>
-      )}
+      {open && <WholeWorker turn={turn} step={step} known={known} />}
     </>
   );
 }
 
-/** A model's reply as its words and calls, since the first 100 characters of its JSON would be ids. */
-function said(replies: Message[]): string {
-  const blocks = replies.flatMap((message) => message.blocks);
-  const pieces = blocks.flatMap((block) =>
-    "text" in block ? [block.text] : block.type === "call" ? [`${block.name}(…)`] : [],
+function WholeWorker({ turn, step, known }: Worker & { known: unknown }) {
+  return (
+    <div className={styles.whole}>
+      <Fetched query={useWholeStep(turn.id, step)}>
+        {({ request, response }) => (
+          <>
+            <Section title="State">
+              {(known ?? response) == null ? (
+                `None ${step.content_dropped ? "kept" : "reported"}.`
+              ) : (
+                <Value value={known ?? response} />
+              )}
+            </Section>
+            {request != null && (
+              <Section title="Settings">
+                <Value value={request} openDepth={1} />
+              </Section>
+            )}
+          </>
+        )}
+      </Fetched>
+    </div>
   );
-  return pieces.join("\n\n");
 }

@@ -4,7 +4,7 @@ import { type Rerun, rerunTurn, type Step, type Turn } from "../../../live";
 import { compareBranches } from "../../../session";
 import { Button, Dialog, Failure, Field, Input, jsonError, Segmented, Skeleton, Textarea } from "../../../ui";
 import { jsonOrText, meansJson, resultText } from "../../mocks";
-import { type Message, useModelCall } from "../queries";
+import { type Message, useWholeCall } from "../queries";
 import { toolResult } from "../steps";
 
 type Edit = Exclude<keyof Rerun, "step_id">;
@@ -13,7 +13,7 @@ type Props = { turn: Turn; step: Step; onClose: () => void };
 
 export default function RerunDialog(props: Props) {
   const { turn, step } = props;
-  const call = useModelCall(step, step.kind === "model");
+  const call = useWholeCall(turn.id, step, step.kind === "model");
   if (step.kind === "tool") return <Form {...props} changes={toolChanges(step, turn)} />;
   if (call.data) return <Form {...props} changes={modelChanges(step, call.data.messages, call.data.replies)} />;
   return (

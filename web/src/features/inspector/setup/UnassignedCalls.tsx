@@ -4,7 +4,7 @@ import type { Step } from "../../../live";
 import { Button, Dialog, Failure, formatWhen, Notice, Skeleton, toastFailure } from "../../../ui";
 import { Fold } from "../details/pieces";
 import { figures, Raw } from "../details/StepDetails";
-import { ModelTranscript } from "../details/Transcript";
+import { WholeCall } from "../details/Transcript";
 import frame from "../Inspector.module.css";
 import { useClearUnassigned, useUnassignedCall, useUnassignedCalls } from "../queries";
 import styles from "./Setup.module.css";
@@ -59,7 +59,7 @@ function Call({ brief }: { brief: Step }) {
   return (
     <div className={styles.call}>
       {error && <Notice tone="red">{error}</Notice>}
-      <ModelTranscript step={call.data} />
+      <WholeCall call={call.data.call} />
       <Fold title="Raw">
         <Raw value={{ request, response }} missing="" />
       </Fold>

@@ -1,8 +1,9 @@
-import { ChevronDown, ChevronRight, CircleAlert, CircleSlash } from "lucide-react";
+import { ChevronDown, ChevronRight, CircleAlert, CircleSlash, Scissors } from "lucide-react";
 import { memo } from "react";
 import { markOf, StepMark } from "../../../live";
 import { cx } from "../../../ui";
 import { KindIcon } from "../KindIcon";
+import type { Match } from "../queries";
 import { type Row, timeOf } from "../steps";
 import styles from "./Timeline.module.css";
 
@@ -12,6 +13,8 @@ const DEEPEST_INDENT = 8;
 type Props = {
   id: string;
   row: Row;
+  number?: number;
+  match?: Match;
   top: number;
   /** The bar's start and length are fractions of the turn's duration. */
   from: number;
@@ -26,6 +29,8 @@ type Props = {
 export const StepRow = memo(function StepRow({
   id,
   row,
+  number,
+  match,
   top,
   from,
   share,
@@ -49,7 +54,7 @@ export const StepRow = memo(function StepRow({
       aria-level={depth + 1}
       aria-selected={selected}
       aria-expanded={childCount ? open : undefined}
-      className={styles.row}
+      className={cx(styles.row, match && styles.matched)}
       style={{ transform: `translateY(${top}px)` }}
       onClick={() => onSelect(step.id)}
     >
@@ -61,14 +66,28 @@ export const StepRow = memo(function StepRow({
         <span className={styles.name} title={step.name}>
           {step.name || step.kind}
         </span>
+        {number && (
+          <span aria-hidden className={styles.number}>
+            {number}
+          </span>
+        )}
+        {step.content_dropped && <Scissors size={14} color="var(--amber)" role="img" aria-label="content not kept" />}
         {step.error && <CircleAlert size={14} color="var(--red)" role="img" aria-label="failed" />}
         {step.unfinished && !step.error && <CircleSlash size={14} role="img" aria-label="unfinished" />}
         <StepMark mark={markOf(step)} />
       </span>
-      <span className={styles.track}>
-        <span style={{ left: `min(${from * 100}%, 100% - 2px)`, width: `${share * 100}%`, background: colour }} />
-      </span>
-      <span className={cx(styles.time, running && styles.running)}>{time}</span>
+      {match ? (
+        <span className={styles.match} title={`In its ${match.where}`}>
+          <small>{match.where}</small> {match.before}
+          <mark>{match.text}</mark>
+          {match.after}
+        </span>
+      ) : (
+        <span className={styles.track}>
+          <span style={{ left: `min(${from * 100}%, 100% - 2px)`, width: `${share * 100}%`, background: colour }} />
+        </span>
+      )}
+      {!match && <span className={cx(styles.time, running && styles.running)}>{time}</span>}
     </div>
   );
 });

@@ -2,7 +2,18 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { type KeyboardEvent, useCallback, useEffect, useId, useMemo, useRef, useState } from "react";
 import type { Turn } from "../../../live";
 import { plural } from "../../../ui";
-import { endOf, isHttpSpan, isRunning, outline, type Row, startOf, withoutCollapsed } from "../steps";
+import type { Match } from "../queries";
+import {
+  callNumbers,
+  endOf,
+  foundRows,
+  isHttpSpan,
+  isRunning,
+  outline,
+  type Row,
+  startOf,
+  withoutCollapsed,
+} from "../steps";
 import { StepRow } from "./StepRow";
 import styles from "./Timeline.module.css";
 
@@ -10,7 +21,7 @@ const ROW_PX = 28;
 const PAGE_ROWS = 10;
 const TICK_MS = 100;
 
-type Props = {
+export type TimelineProps = {
   turn: Turn;
   selectedId: string;
   /** Nothing was chosen, so the newest step of a running turn is kept in view. */
@@ -18,11 +29,22 @@ type Props = {
   onSelect: (stepId: string) => void;
 };
 
-export function Timeline({ turn, selectedId, follow, onSelect }: Props) {
+/** With `found` it lists only those steps, each with its match if it has one. */
+export function Timeline({
+  turn,
+  selectedId,
+  follow,
+  onSelect,
+  found,
+}: TimelineProps & { found?: Map<string, Match | undefined> }) {
   const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set());
   const [showAll, setShowAll] = useState(false);
   const all = useMemo(() => outline(turn.steps, showAll ? undefined : isHttpSpan), [turn.steps, showAll]);
-  const rows = useMemo(() => withoutCollapsed(all, collapsed), [all, collapsed]);
+  const rows = useMemo(
+    () => (found ? foundRows(turn.steps, found) : withoutCollapsed(all, collapsed)),
+    [all, collapsed, found, turn.steps],
+  );
+  const numbers = callNumbers(turn.steps);
   const folded = useMemo(() => turn.steps.filter(isHttpSpan).length, [turn.steps]);
   const running = turn.status === "running";
   const now = useClock(running);
@@ -48,7 +70,7 @@ export function Timeline({ turn, selectedId, follow, onSelect }: Props) {
   const atEnd = useRef(true);
   const newest = follow && running ? rows.length - 1 : -1;
   useEffect(() => {
-    if (!follow && index >= 0) list.scrollToIndex(index);
+    if (newest < 0 && index >= 0 && (!follow || atEnd.current)) list.scrollToIndex(index);
     else if (newest >= 0 && atEnd.current) list.scrollToIndex(newest);
   }, [list, follow, index, newest]);
 
@@ -104,6 +126,8 @@ export function Timeline({ turn, selectedId, follow, onSelect }: Props) {
                 key={row.step.id}
                 id={`${id}-${item.index}`}
                 row={row}
+                number={numbers.size > 1 ? numbers.get(row.step.id) : undefined}
+                match={found?.get(row.step.id)}
                 top={item.start}
                 from={(start - known.start) / length}
                 share={(endOf(row.step, now) - start) / length}
@@ -117,7 +141,7 @@ export function Timeline({ turn, selectedId, follow, onSelect }: Props) {
           })}
         </div>
       </div>
-      {folded > 0 && (
+      {folded > 0 && !found && (
         <button type="button" className={styles.folded} onClick={() => setShowAll(!showAll)}>
           {showAll ? "Hide" : "Show"} {plural(folded, "HTTP span")}
         </button>

@@ -1,5 +1,5 @@
 import { ArrowDown, ArrowUp, ChevronDown, ChevronRight } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { readJson } from "../../../api";
 import type { Turn } from "../../../live";
 import {
@@ -14,8 +14,8 @@ import {
   plural,
   Skeleton,
 } from "../../../ui";
-import { Facts, Fold, LongText } from "../details/pieces";
-import { type Exchange, useWire } from "../queries";
+import { Facts, Fetched, Fold, LongText } from "../details/pieces";
+import { type Exchange, type Frame, useExchanges, useFrames, useWireBody } from "../queries";
 import { curlOf, variablesOf } from "./curl";
 import styles from "./Wire.module.css";
 
@@ -24,64 +24,78 @@ const EXCHANGES_AT_ONCE = 100;
 /** This prefix is the same in every frame and would fill half a row, so only an opened frame shows it. */
 const ENVELOPE = /^\{"jsonrpc":"2\.0",/;
 
+type Props = { turnId: string; exchange: Exchange };
+
 export function Wire({ turn }: { turn: Turn }) {
-  const wire = useWire(turn);
-  const [shown, setShown] = useState(EXCHANGES_AT_ONCE);
+  const wire = useExchanges(turn);
   if (wire.status === "pending") return <Skeleton label="Loading the wire log" />;
   if (wire.status === "error") return <Failure error={wire.error} onRetry={wire.refetch} />;
   if (wire.data.length === 0) {
     const running = turn.status === "running";
     return <Empty>{running ? "Nothing has been sent yet." : "No request was recorded for this turn."}</Empty>;
   }
-  const main = wire.data.findLast(({ method }) => method !== "GET") ?? wire.data.at(-1);
+  return <Exchanges turnId={turn.id} exchanges={wire.data} />;
+}
+
+/** A long log starts near its end. Later requests join it closed, so that following a turn fetches no bodies. */
+function Exchanges({ turnId, exchanges }: { turnId: string; exchanges: Exchange[] }) {
+  const [mainId] = useState(() => (exchanges.findLast(({ method }) => method !== "GET") ?? exchanges.at(-1))?.id);
+  const [skipped, setSkipped] = useState(Math.max(exchanges.length - EXCHANGES_AT_ONCE, 0));
   return (
     <ol aria-label="Requests" className={styles.wire}>
-      {wire.data.slice(0, shown).map((exchange) => (
-        <ExchangeView key={exchange.id} exchange={exchange} startsOpen={exchange === main} />
-      ))}
-      {wire.data.length > shown && (
+      {skipped > 0 && (
         <li>
-          <Button variant="ghost" onClick={() => setShown(shown * 5)}>
-            Show more requests ({wire.data.length - shown} left)
+          <Button variant="ghost" onClick={() => setSkipped(Math.max(skipped - 5 * EXCHANGES_AT_ONCE, 0))}>
+            Show earlier ({plural(skipped, "request")})
           </Button>
         </li>
       )}
+      {exchanges.slice(skipped).map((exchange) => (
+        <ExchangeView key={exchange.id} turnId={turnId} exchange={exchange} startsOpen={exchange.id === mainId} />
+      ))}
     </ol>
   );
 }
 
-function ExchangeView({ exchange, startsOpen }: { exchange: Exchange; startsOpen: boolean }) {
+function ExchangeView({ turnId, exchange, startsOpen }: Props & { startsOpen: boolean }) {
   const [open, setOpen] = useState(startsOpen);
+  const item = useRef<HTMLLIElement>(null);
+  useEffect(() => {
+    if (startsOpen) item.current?.scrollIntoView({ block: "nearest" });
+  }, [startsOpen]);
   const { method, url, status, error, duration_ms } = exchange;
   const isMcp = method === "MCP";
   const Chevron = open ? ChevronDown : ChevronRight;
   return (
-    <li className={styles.exchange}>
+    <li ref={item} className={styles.exchange}>
       <button type="button" aria-expanded={open} className={styles.summary} onClick={() => setOpen(!open)}>
         <Chevron size={12} />
         <code>
           <b>{method}</b> {isMcp ? url : url.replace(/^\w+:\/\/[^/?]*/, "") || "/"}
         </code>
         <Badge tone={error || (status ?? 0) >= 400 ? "red" : status || isMcp ? "neutral" : "amber"}>
-          {status ?? (error ? "failed" : isMcp ? plural(exchange.frames.length, "frame") : "waiting")}
+          {status ?? (error ? "failed" : isMcp ? plural(exchange.frame_count, "frame") : "waiting")}
         </Badge>
         <span className={styles.time}>{duration_ms == null ? "open" : formatDuration(duration_ms)}</span>
       </button>
-      {open && <ExchangeBody exchange={exchange} />}
+      {open && <ExchangeBody turnId={turnId} exchange={exchange} />}
     </li>
   );
 }
 
-function ExchangeBody({ exchange }: { exchange: Exchange }) {
-  const { url, request_headers, request_body, response_headers, headers_ms, frames, error } = exchange;
-  const [shown, setShown] = useState(FRAMES_AT_ONCE);
-  const variables = variablesOf(exchange);
+function ExchangeBody({ turnId, exchange }: Props) {
+  const { url, request_headers, response_headers, headers_ms, frame_count, error } = exchange;
+  const body = useWireBody(turnId, exchange);
+  const request = { ...exchange, request_body: body.data ?? null };
+  const variables = variablesOf(request);
   const isHttp = exchange.method !== "WS" && exchange.method !== "MCP";
   return (
     <div className={styles.body}>
       <div className={styles.address}>
         <code>{url}</code>
-        {isHttp && <CopyButton showLabel variant="secondary" label="Copy as curl" text={() => curlOf(exchange)} />}
+        {isHttp && body.isSuccess && (
+          <CopyButton showLabel variant="secondary" label="Copy as curl" text={() => curlOf(request)} />
+        )}
       </div>
       {isHttp && variables.length > 0 && (
         <p className={styles.note}>Secrets are copied as variables. Set {variables.join(", ")} in your shell first.</p>
@@ -92,9 +106,9 @@ function ExchangeBody({ exchange }: { exchange: Exchange }) {
           <Facts mono facts={request_headers} />
         </Fold>
       )}
-      {request_body !== null && (
+      {exchange.body_chars > 0 && (
         <Fold open title="Request body">
-          <Payload text={request_body} />
+          <Fetched query={body}>{(text) => <Payload key={text?.length} text={text ?? ""} />}</Fetched>
         </Fold>
       )}
       {headers_ms !== null && (
@@ -102,41 +116,59 @@ function ExchangeBody({ exchange }: { exchange: Exchange }) {
           <Facts mono facts={response_headers} />
         </Fold>
       )}
-      {frames.length > 0 && (
-        <Fold open title={`Frames (${frames.length})`}>
-          <ol>
-            {frames.slice(0, shown).map((frame, index) => (
-              <FrameRow key={index} frame={frame} since={exchange.at_ms} />
-            ))}
-          </ol>
-          {frames.length > shown && (
-            <Button size="sm" variant="ghost" onClick={() => setShown(shown * 5)}>
-              Show more frames ({frames.length - shown} left)
-            </Button>
-          )}
+      {frame_count > 0 && (
+        <Fold open title={`Frames (${frame_count})`}>
+          <Frames turnId={turnId} exchange={exchange} />
         </Fold>
       )}
     </div>
   );
 }
 
-function FrameRow({ frame, since }: { frame: Exchange["frames"][number]; since: number }) {
+function Frames(props: Props) {
+  const [shown, setShown] = useState(FRAMES_AT_ONCE);
+  const left = props.exchange.frame_count - shown;
+  return (
+    <Fetched query={useFrames(props.turnId, props.exchange, shown)}>
+      {(frames) => (
+        <>
+          <ol>
+            {frames.map((frame, index) => (
+              <FrameRow key={index} {...props} frame={frame} index={index} />
+            ))}
+          </ol>
+          {left > 0 && (
+            <Button size="sm" variant="ghost" onClick={() => setShown(shown * 5)}>
+              Show more frames ({left} left)
+            </Button>
+          )}
+        </>
+      )}
+    </Fetched>
+  );
+}
+
+function FrameRow({ frame, ...props }: Props & { frame: Frame; index: number }) {
   const [open, setOpen] = useState(false);
   const Arrow = frame.direction === "sent" ? ArrowUp : ArrowDown;
   return (
     <li>
       <button type="button" aria-expanded={open} className={styles.frame} onClick={() => setOpen(!open)}>
         <Arrow size={12} role="img" aria-label={frame.direction} />
-        <code>{frame.data.slice(0, 300).replace(ENVELOPE, "{")}</code>
-        <span className={styles.time}>{formatDuration(frame.at_ms - since)}</span>
+        <code>{frame.data.replace(ENVELOPE, "{")}</code>
+        <span className={styles.time}>{formatDuration(frame.at_ms - props.exchange.at_ms)}</span>
       </button>
       {open && (
         <div className={styles.opened}>
-          <Payload text={frame.data} />
+          <WholeFrame {...props} />
         </div>
       )}
     </li>
   );
+}
+
+function WholeFrame({ turnId, exchange, index }: Props & { index: number }) {
+  return <Fetched query={useWireBody(turnId, exchange, index)}>{(text) => <Payload text={text ?? ""} />}</Fetched>;
 }
 
 function Payload({ text }: { text: string }) {

@@ -98,7 +98,7 @@ export function CellPane({ place, title, cell, onTrace, onClose }: Props) {
       )}
       {turn && (
         <div className={styles.trace}>
-          <TurnInspector turn={turn} />
+          <TurnInspector turn={turn} result={place} />
         </div>
       )}
     </div>
