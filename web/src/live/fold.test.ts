@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { branchThrough } from "./branches";
 import { fold } from "./fold";
-import { hasGap, later, withFetched } from "./merge";
-import type { NumberedEvent, Turn, TurnEvent } from "./types";
+import { hasGap, later, withDifferences, withFetched } from "./merge";
+import type { NumberedEvent, Turn, TurnDifferences, TurnEvent } from "./types";
 
 const FIXTURES = new URL("../../../tests/fixtures/fold/", import.meta.url);
 
@@ -87,5 +87,14 @@ describe("branches", () => {
     ["d", "ad"],
   ])("through %s is %s", (through, path) => {
     expect(branchThrough(turns, through).map(({ id }) => id)).toEqual([...path]);
+  });
+});
+
+test("a traced copy takes what it leaves out from the copy before", () => {
+  const last = turn({ text: "So", steps: [{ id: "a" }, { id: "b" }, { id: "c" }] });
+  const steps = [[0, 1], { id: "b", name: "ended" }, [2, 3]] as TurnDifferences["steps"];
+  expect(withDifferences(last, { steps })).toEqual({
+    ...last,
+    steps: [{ id: "a" }, { id: "b", name: "ended" }, { id: "c" }],
   });
 });

@@ -49,7 +49,7 @@ def search(turn: Turn, sought: str) -> list[StepMatch]:
         if is_plain and needle not in text.lower():
             continue
         for where, value in _pieces(content, jsontext.loads(text, depth=1000), sent):
-            lines = list(_lines(value))
+            lines = [line for piece in _texts(value) if needle in piece.lower() for line in piece.splitlines()]
             for line in [line for line in lines if line not in seen] if content.is_history else lines:
                 if content.step.id not in found and (match := pattern.search(line)):
                     found[content.step.id] = _match(content.step.id, where, match)
@@ -108,18 +108,18 @@ def _values(message: ModelMessage) -> Json:
     ]
 
 
-def _lines(value: Json, key: str = "") -> Iterator[str]:
+def _texts(value: Json, key: str = "") -> Iterator[str]:
     """The same for a value and for its JSON, since a tool's result reaches the next prompt as text."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         value = jsontext.parse_or_text(value)
     if isinstance(value, dict):
         for name, item in value.items():
-            yield from _lines(item, f"{name}: ")
+            yield from _texts(item, f"{name}: ")
     elif isinstance(value, list):
         for item in value:
-            yield from _lines(item, key)
+            yield from _texts(item, key)
     elif value is not None:
-        yield from (key + jsontext.as_text(value)).splitlines()
+        yield key + jsontext.as_text(value)
 
 
 def _match(step_id: str, where: str, match: re.Match[str]) -> StepMatch:
