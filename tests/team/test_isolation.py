@@ -61,7 +61,7 @@ class World:
             "provider_id": "gateway",
             "conversation_id": conversation,
             "turn_id": turn["id"],
-            "step_id": turn["steps"][1]["id"],
+            "step_id": next(step["id"] for step in turn["steps"] if step["kind"] == "model"),
             "attachment_id": owner.call("POST", f"/conversations/{conversation}/attachments?wait=1", files=files)["id"],
             "run_id": owner.post("/test-runs?wait=true", {})["id"],
             "position": "0",
