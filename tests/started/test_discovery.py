@@ -116,6 +116,26 @@ def test_a_graph_runs_directly_while_its_server_does_not(example, model, write, 
 
 
 @pytest.mark.slow
+def test_a_saved_test_keeps_the_context_of_the_command_line_and_can_name_no_other(example, model, start_server, cli):
+    example("pydantic_ai")
+    server = start_server("--context", "agent:context")
+    conversation = server.conversation(listed(server)["agent:agent"]["id"])
+    assert server.say(conversation, "whoami")["text"] == "Done: Ada"
+    text = server.api.get(f"/conversations/{conversation}/export?format=test").text
+
+    saves = [
+        server.api.put("/tests/file", json={"path": "who.greenroom.yaml", "text": each})
+        for each in (text.replace("agent:context", "os:getcwd"), text)
+    ]
+    server.stop()
+    done = cli("test")
+
+    assert [each.status_code for each in saves] == [422, 200]
+    assert "options.context" in saves[0].text
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.slow
 def test_a_script_that_runs_its_agent_at_import_is_refused_before_the_model_is_called(example, model, write, cli):
     example("pydantic_ai")
     write("script.py", "from agent import agent, context\n\nprint(agent.run_sync('lookup 7', deps=context()))\n")

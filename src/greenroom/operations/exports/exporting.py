@@ -34,6 +34,7 @@ from greenroom.store.chat.conversations import ConversationRecord
 from greenroom.testing.authoring import drafting
 from greenroom.testing.format.case import OVERRIDES
 from greenroom.testing.format.steps import StepSettings
+from greenroom.testing.run.agents import context_connection
 from greenroom.tracing.replay.recording import Recording
 from greenroom.workspace.agents import edits
 from greenroom.workspace.agents.entries import Entry
@@ -121,6 +122,8 @@ class Exports(OperationGroup):
             for before, now in pairwise([used[0], *used])
         ]
         settings = {**_agent(scope, record, entry, shown), **first}
+        if entry and (launched := context_connection(entry.agent, self.workspace.agent_context)):
+            settings["connection"] = launched.model_dump(exclude_defaults=True)
         text = await asyncio.to_thread(drafting.draft, name, settings, shown, changes, documents)
         comment = "".join(f"# {line}\n" for line in textwrap.wrap(note or "", 110))
         return DraftedTest(comment + text, note, partial(recorded_turns.replay_recording, shown, kept))

@@ -25,7 +25,7 @@ from greenroom.testing.format.case import Case, CaseSettings, parse_without_tabl
 from greenroom.testing.format.steps import ExpectJudge, SimulateUser
 from greenroom.testing.format.table_files import read_table
 from greenroom.testing.results import worst
-from greenroom.testing.run.agents import entry_for, is_model
+from greenroom.testing.run.agents import context_connection, entry_for, is_model
 from greenroom.tracing.replay.recording import Recording
 from greenroom.workspace.agents import edits
 from greenroom.workspace.agents.entries import Entry
@@ -134,7 +134,10 @@ class SavedTests(OperationGroup):
             raise case.error(
                 ("steps", attached[0]), "a team server reads no local files. Give the file's name and text."
             )
-        if connection := case.settings.connection:
+        known = await self.database.read(self.directory.entries, scope)
+        # These came from the command line, so a request that repeats one brings nothing in.
+        launched = [context_connection(each.agent, self.workspace.agent_context) for each in known]
+        if (connection := case.settings.connection) and connection not in launched:
             try:
                 url = {"url": connection.url or "localhost"} if not connection.python else {}
                 edits.check_from_http(
@@ -142,7 +145,6 @@ class SavedTests(OperationGroup):
                 )
             except InputError as error:
                 raise case.error(("connection",), str(error)) from None
-        known = await self.database.read(self.directory.entries, scope)
         if set(_programs(case, known)) - set(_programs(before, known) if before else ()):
             where = "in greenroom.yaml, or in the file itself" if scope.is_local else "outside a team server"
             raise case.error(("agent",), f"a Python callable or a variable can name the agent only {where}.")

@@ -1,6 +1,7 @@
 """Which agent a test means."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from greenroom.core import addresses
@@ -31,7 +32,7 @@ def entry_for(text: str | None, connection: Agent | None, known: Sequence[Entry]
     text = text.strip()
     named = [each for each in known if each.source != "address"]
     if found := next((each for each in named if text in (each.name, each.id)), None):
-        return found
+        return _with_context(found, connection)
     if connection and not _is_address(text):
         return entry("address", text, connection)
     found = named_by(text, named)
@@ -42,6 +43,18 @@ def entry_for(text: str | None, connection: Agent | None, known: Sequence[Entry]
     if connection is None:
         return found
     return entry("address", found.name, connection.with_changes(url=connection.url or found.agent.url))
+
+
+def context_connection(agent: Agent, context: str | None) -> Agent | None:
+    """What keeps a test's agent object on the context that `--context` gave it, in a run without that flag."""
+    return Agent(python=agent.python, options={"context": context}) if agent.python and context else None
+
+
+def _with_context(known: Entry, connection: Agent | None) -> Entry:
+    if not (connection and connection.python and connection.python == known.agent.python):
+        return known
+    context = {name: value for name, value in connection.options.items() if name == "context"}
+    return replace(known, agent=known.agent.with_changes(options=known.agent.options | context))
 
 
 def is_model(agent: Agent) -> bool:
