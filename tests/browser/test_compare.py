@@ -73,6 +73,11 @@ def test_a_failing_or_slow_column_holds_up_no_other(fake_agent, server, open_pag
     assert [len(model.posts) for model in models.values()] == [2, 2, 2, 1]
     assert [message["content"] for message in models["slow"].posts[1].json["messages"]] == ["One", "Late first.", "Two"]
 
+    page.reload()
+    expect(column(page, 4)).to_contain_text("Held back: Two")
+    column(page, 4).get_by_role("button", name="Send now").click()
+    expect(column(page, 4).get_by_role("article")).to_contain_text(["One", "Two"])
+
 
 def test_a_file_goes_to_every_column_and_to_one_that_is_added_later(fake_agent, server, open_page):
     model = fake_agent(says("Read."))
@@ -148,6 +153,48 @@ def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_a
     expect(page.get_by_role("list", name="Sent to the model")).to_contain_text("Spell cities right.")
     assert_usable(page)
     assert len(model.posts) == 2
+
+
+def test_columns_outlive_closing_and_other_comparisons_and_take_mocks(fake_agent, server, open_page):
+    def answer(request):
+        last = request.json["messages"][-1]
+        return says(f"It is {last['content']}") if last["role"] == "tool" else calls(("get_weather", {}))
+
+    model = fake_agent(answer)
+    agent = server.add_agent(url=model.url, protocol="openai", model="m")
+    other = server.conversation(agent)
+    server.say(other, "Another chat")
+    page = open_page(server, "/?agent=bot")
+    compare(page, ["bot", "bot", "bot"])
+    third, reopen = column(page, 3), page.get_by_role("banner").get_by_role("button", name="Compare", exact=True)
+    third.get_by_role("radio", name="Model").click()
+    third.get_by_role("button", name="Prompt and parameters").click()
+    page.get_by_label("System prompt").fill("Be brief.")
+    page.keyboard.press("Escape")
+    third.get_by_role("button", name="Remove column").click()
+    page.get_by_role("button", name="Undo").click()
+    third.get_by_role("button", name="Mock tools").click()
+    page.get_by_label("Tool", exact=True).fill("get_weather")
+    page.get_by_label("Result", exact=True).fill("icy")
+    page.get_by_role("dialog").get_by_role("button", name="Apply").click()
+    page.locator("input[type=file]").set_input_files({"name": "note.txt", "mimeType": "text/plain", "buffer": b"Oslo"})
+
+    page.get_by_role("button", name="Close the comparison").click()
+    reopen.click()
+    send(page, "Weather?")
+    expect(page.locator("article[data-status=completed]")).to_contain_text([re.compile("note.txt.*It is icy")] * 3)
+
+    page.get_by_role("button", name="Close the comparison").click()
+    page.goto(f"{server.url}/?chat={other}")
+    reopen.click()
+    expect(column(page, 1)).to_contain_text("Another chat")
+    for conversation in server.get("/conversations")["items"]:
+        if conversation["mode"] == "model":
+            server.api.delete(f"/conversations/{conversation['id']}").raise_for_status()
+    page.get_by_role("button", name="Back to the previous comparison").click()
+    expect(column(page, 2)).to_contain_text("It is icy")
+    third.get_by_role("button", name="Send the same message").click()
+    expect(third).to_contain_text(re.compile("Be brief.*It is icy"))
 
 
 def test_a_partial_count_is_a_lower_bound_and_wins_no_ranking(fake_agent, server, open_page):

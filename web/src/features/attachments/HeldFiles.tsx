@@ -1,19 +1,25 @@
 import { X } from "lucide-react";
-import { useState } from "react";
+import { create } from "zustand";
 import { formatBytes, IconButton, randomId, toastFailure } from "../../ui";
 import styles from "./Documents.module.css";
 import { FileChip } from "./FileChip";
 import { pasteHandler } from "./pasteHandler";
 import { useFileSettings, whyNoUploads } from "./requests";
 
+type Held = { key: string; file: File }[];
+
+// They outlive the view, as its draft does.
+const useHeld = create<Held>(() => []);
+const setHeld = (held: Held) => useHeld.setState(held, true);
+
 /** Keeps files in the browser until their message is sent, because it goes to several conversations. */
 export function useHeldFiles() {
-  const [held, setHeld] = useState<{ key: string; file: File }[]>([]);
+  const held = useHeld();
   const whyOff = whyNoUploads(useFileSettings());
 
   async function add(files: File[]) {
     if (whyOff) toastFailure(whyOff);
-    else setHeld((old) => [...old, ...files.map((file) => ({ key: randomId(), file }))]);
+    else setHeld([...useHeld.getState(), ...files.map((file) => ({ key: randomId(), file }))]);
   }
 
   return { held, setHeld, whyOff, report: toastFailure, add, onPaste: pasteHandler(add) };

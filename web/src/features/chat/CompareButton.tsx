@@ -1,10 +1,12 @@
 import { GitCompareArrows } from "lucide-react";
 import { api, conversationPath, type Schemas } from "../../api";
 import {
+  type Column,
   compareBranches,
   MOST_COLUMNS,
   newColumn,
   type Overrides,
+  replaceColumns,
   useCommands,
   useComparison,
   useSession,
@@ -14,7 +16,10 @@ import styles from "./CompareButton.module.css";
 
 type Props = { conversationId?: string | null; turnId?: string };
 
-/** A reply that has other branches is compared with those. Otherwise a second column goes beside the conversation. */
+/**
+ * A reply that has other branches is compared with those. Otherwise a second column goes beside the conversation,
+ * unless the columns that were last open belong to it.
+ */
 async function compare({ conversationId, turnId }: Props): Promise<void> {
   const path = conversationPath(conversationId ?? "");
   const record = conversationId ? await api.get<Schemas["Conversation"]>(path, { query: { brief: true } }) : null;
@@ -28,10 +33,14 @@ async function compare({ conversationId, turnId }: Props): Promise<void> {
     const turnIds = siblings.filter((id) => id === turnId || others.includes(id));
     return compareBranches(record.id, turnIds);
   }
+  const { columns, origin: lastOrigin } = useComparison.getState();
+  const origin = record?.id ?? agentId;
+  const belongs = (column: Column) => (record ? column.conversationId === record.id : column.agentId === agentId);
   const overrides = (record?.overrides as Overrides | undefined) ?? session.overrides;
   const setup = { agentId, mode: record?.mode ?? session.mode, overrides };
   const first = newColumn(setup, record?.mine ? record.id : null);
-  useComparison.setState({ columns: [first, newColumn(setup)], branches: null });
+  if (origin === lastOrigin || columns.some(belongs)) useComparison.setState({ branches: null });
+  else replaceColumns({ columns: [first, newColumn(setup)], origin });
   session.select(null);
   session.setComparing(true);
 }

@@ -1,27 +1,31 @@
 import { Maximize2, Square, X } from "lucide-react";
-import { Suspense } from "react";
-import { changeConversation, stopTurn } from "../../live";
+import { Suspense, useEffect, useEffectEvent } from "react";
+import { changeConversation, stopTurn, useConversationValue } from "../../live";
 import {
   type Column,
   type ColumnSetup,
   changeColumn,
   MODES,
+  MOST_COLUMNS,
   newColumn,
   type Overrides,
   type QueuedMessage,
   setColumns,
   useComparison,
   useSession,
+  withQueueHeld,
 } from "../../session";
-import { Badge, Button, Empty, Failure, IconButton, plural, Segmented, Select, toastFailure } from "../../ui";
-import { hasRuntime, useAgent, useAgents } from "../agents";
+import { Badge, Button, Empty, Failure, IconButton, plural, Segmented, Select, toast, toastFailure } from "../../ui";
+import { hasRuntime, useAgent, useAgents, useIsAgentGone } from "../agents";
 import { ToolAuthorizations } from "../authorization";
 import { ConversationLog } from "../chat";
+import { MocksButton } from "../mocks";
 import { ModelSettings } from "../models";
 import { ExportTestButton } from "../tests";
 import styles from "./Compare.module.css";
 import { comparedWith } from "./Differences";
 import type { Exchange, Row } from "./exchanges";
+import { HeldMessages } from "./HeldMessages";
 import { RankedFigures } from "./RankedFigures";
 import { useColumnQueue } from "./useColumnQueue";
 
@@ -39,11 +43,12 @@ type Props = {
 
 export function ColumnView({ column, number, latest, row, missed, canRemove, onShowDifferences }: Props) {
   const { key, conversationId, queue } = column;
+  useFollowConversation(column);
   const delivery = useColumnQueue(column);
   const isRunning = latest?.status === "running";
 
   function stop() {
-    changeColumn(key, () => ({ queue: [] }));
+    changeColumn(key, withQueueHeld);
     if (latest) stopTurn(latest.turnId).catch(toastFailure);
   }
 
@@ -77,6 +82,7 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
             </Button>
           </>
         )}
+        <HeldMessages column={column} />
         {delivery.isReading && (
           <p role="status" className="muted">
             Reading the files...
@@ -110,6 +116,39 @@ export function ColumnView({ column, number, latest, row, missed, canRemove, onS
   );
 }
 
+/** While Compare was closed, the column's conversation may have been deleted, or given other settings in the chat. */
+function useFollowConversation({ key, conversationId }: Column) {
+  const { status, record, isUsed } = useConversationValue(conversationId, ({ status, record, turns }) => ({
+    status,
+    record,
+    isUsed: turns.length > 0,
+  }));
+  const follow = useEffectEvent(() => {
+    if (status === "not_found") changeColumn(key, () => ({ conversationId: null }));
+    // A conversation that the column has just created may lag behind the column's own settings.
+    else if (record && isUsed) {
+      changeColumn(key, () => ({ agentId: record.agent_id, overrides: record.overrides as Overrides }));
+    }
+  });
+  useEffect(() => {
+    if (status !== "loading") follow();
+  }, [status]);
+}
+
+/** Takes a column out, with an Undo if it holds anything that was typed. */
+function removeColumn(column: Column, message: string, replacement?: Column): void {
+  const index = useComparison.getState().columns.indexOf(column);
+  setColumns((all) => all.flatMap((each) => (each.key === column.key ? (replacement ?? []) : each)));
+  const removed = withQueueHeld(column);
+  if (Object.keys(column.overrides).length === 0 && !removed.held?.length) return;
+  const undo = () =>
+    setColumns((all) => {
+      const others = all.filter(({ key }) => key !== replacement?.key);
+      return others.length < MOST_COLUMNS ? others.toSpliced(index, 0, removed) : all;
+    });
+  toast(message, { undo });
+}
+
 function Verdicts({ exchange, row, onClick }: { exchange: Exchange; row: Row["cells"]; onClick: () => void }) {
   const [reference] = comparedWith(exchange, row);
   if (!reference) return null;
@@ -129,13 +168,14 @@ function Verdicts({ exchange, row, onClick }: { exchange: Exchange; row: Row["ce
 function Head({ column, canRemove, onChanged }: { column: Column; canRemove: boolean; onChanged: () => void }) {
   const { key, agentId, mode, overrides } = column;
   const agent = useAgent(agentId).data;
+  const isGone = useIsAgentGone(agentId);
   const listed = useAgents().data ?? [];
   const agents = agent && !listed.some(({ id }) => id === agent.id) ? [agent, ...listed] : listed;
 
   /** Changing the agent or mode starts a new conversation. The old one stays in history. */
   function replace(changes: Partial<ColumnSetup>) {
     const fresh = newColumn({ agentId, mode, overrides: {}, ...changes });
-    setColumns((all) => all.map((each) => (each.key === key ? fresh : each)));
+    removeColumn(column, "The column starts again, without its settings and waiting messages", fresh);
   }
 
   function tune(changes: Overrides) {
@@ -154,6 +194,7 @@ function Head({ column, canRemove, onChanged }: { column: Column; canRemove: boo
     <div className={styles.head}>
       <div className={styles.line}>
         <Select aria-label="Agent" value={agentId} onChange={(event) => chooseAgent(event.target.value)}>
+          {isGone && !agent && <option value={agentId}>This agent is gone. Choose another</option>}
           {agents.map(({ id, name }) => (
             <option key={id} value={id}>
               {name}
@@ -161,12 +202,9 @@ function Head({ column, canRemove, onChanged }: { column: Column; canRemove: boo
           ))}
         </Select>
         <Segmented label="Mode" value={mode} onChange={(next) => replace({ mode: next })} options={MODES} />
+        <MocksButton agentId={agentId} place={column} />
         {canRemove && (
-          <IconButton
-            label="Remove column"
-            icon={<X />}
-            onClick={() => setColumns((all) => all.filter((each) => each.key !== key))}
-          />
+          <IconButton label="Remove column" icon={<X />} onClick={() => removeColumn(column, "Column removed")} />
         )}
       </div>
       {agent && mode === "model" && (

@@ -1,8 +1,18 @@
-import { Plus } from "lucide-react";
+import { History, Plus, RotateCcw } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { branchThrough, stopTurn, useBranch, useConversation } from "../../live";
-import { type Column, MOST_COLUMNS, newColumn, setColumns, useComparison, useRole, useSession } from "../../session";
-import { Button, Segmented, toastFailure } from "../../ui";
+import {
+  type Column,
+  MOST_COLUMNS,
+  newColumn,
+  replaceColumns,
+  setColumns,
+  useComparison,
+  useRole,
+  useSession,
+  withQueueHeld,
+} from "../../session";
+import { Button, IconButton, Segmented, toastFailure } from "../../ui";
 import { AttachMenu, DropZone, HeldFiles, useHeldFiles } from "../attachments";
 import { Composer, type Outgoing } from "../composer";
 import { ColumnView } from "./ColumnView";
@@ -56,6 +66,7 @@ function Columns({ columns }: { columns: Column[] }) {
   const [view, setView] = useState<"replies" | "differences">("replies");
   const isViewer = useRole() === "viewer";
   const files = useHeldFiles();
+  const earlier = useComparison((comparison) => comparison.earlier);
   const branches = [
     useBranch(columns[0]?.conversationId),
     useBranch(columns[1]?.conversationId),
@@ -84,8 +95,13 @@ function Columns({ columns }: { columns: Column[] }) {
   }
 
   function stop() {
-    setColumns((all) => all.map((column) => ({ ...column, queue: [] })));
+    setColumns((all) => all.map(withQueueHeld));
     for (const turn of running) stopTurn(turn.id).catch(toastFailure);
+  }
+
+  function startOver() {
+    replaceColumns({ columns: columns.map((column) => newColumn(column)), origin: useComparison.getState().origin });
+    setView("replies");
   }
 
   return (
@@ -99,6 +115,19 @@ function Columns({ columns }: { columns: Column[] }) {
             { value: "replies", label: "Replies" },
             { value: "differences", label: "Differences" },
           ]}
+        />
+        {earlier && (
+          <IconButton
+            label="Back to the previous comparison"
+            icon={<History />}
+            onClick={() => replaceColumns(earlier)}
+          />
+        )}
+        <IconButton
+          label="Start over with these settings"
+          icon={<RotateCcw />}
+          disabled={columns.every(({ conversationId }) => !conversationId)}
+          onClick={startOver}
         />
         <Button
           variant="ghost"

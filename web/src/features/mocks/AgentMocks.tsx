@@ -1,18 +1,21 @@
 import { useQuery } from "@tanstack/react-query";
 import { agentPath, api, type Schemas } from "../../api";
 import { useBranch } from "../../live";
-import { useSession } from "../../session";
+import { type Mode, useSession } from "../../session";
 import { CopyLine, Notice } from "../../ui";
 import { useAgent, useAgentStatus } from "../agents";
 import MocksDialog from "./MocksDialog";
 import type { SeenCall } from "./rows";
 import { setMocks, useMocks } from "./useMocks";
 
-type Props = { agentId: string; call?: SeenCall; onClose: () => void };
+/** Where the agent is being used, if not in the open chat. */
+export type Place = { conversationId: string | null; mode: Mode };
+type Props = { agentId: string; place?: Place; call?: SeenCall; onClose: () => void };
 
 /** Edits the mocks that go with each message to one agent. */
-export default function AgentMocks({ agentId, call, onClose }: Props) {
-  const { conversationId, mode } = useSession();
+export default function AgentMocks({ agentId, place, call, onClose }: Props) {
+  const session = useSession();
+  const { conversationId, mode } = place ?? session;
   const mocks = useMocks(agentId);
   const agent = useAgent(agentId).data;
   const calls = useBranch(conversationId).flatMap((turn) => turn.tool_calls);

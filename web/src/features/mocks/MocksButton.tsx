@@ -2,6 +2,7 @@ import { Drama } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { useCommands } from "../../session";
 import { Button, IconButton } from "../../ui";
+import type { Place } from "./AgentMocks";
 import type { SeenCall } from "./rows";
 import { useMocks } from "./useMocks";
 
@@ -9,10 +10,10 @@ export const MocksDialog = lazy(() => import("./MocksDialog"));
 const AgentMocks = lazy(() => import("./AgentMocks"));
 const LABEL = "Mock tools";
 
-export function MocksButton({ agentId }: { agentId: string | null }) {
+export function MocksButton({ agentId, place }: { agentId: string | null; place?: Place }) {
   const [open, setOpen] = useState(false);
   const mocked = Object.keys(useMocks(agentId));
-  useCommands(agentId ? [{ label: LABEL, group: "This agent", run: () => setOpen(true) }] : []);
+  useCommands(agentId && !place ? [{ label: LABEL, group: "This agent", run: () => setOpen(true) }] : []);
   if (!agentId) return null;
   return (
     <>
@@ -23,7 +24,7 @@ export function MocksButton({ agentId }: { agentId: string | null }) {
         marked={mocked.length > 0}
         onClick={() => setOpen(true)}
       />
-      <Suspense>{open && <AgentMocks agentId={agentId} onClose={() => setOpen(false)} />}</Suspense>
+      <Suspense>{open && <AgentMocks agentId={agentId} place={place} onClose={() => setOpen(false)} />}</Suspense>
     </>
   );
 }
