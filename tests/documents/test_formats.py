@@ -1,6 +1,7 @@
 """An agent gets what a person sees in a document, and the rest is named."""
 
 import io
+import re
 import zipfile
 from datetime import datetime
 
@@ -8,8 +9,10 @@ import pytest
 from openpyxl import Workbook
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Font, PatternFill
 
 from greenroom.core.limits import Limits
+from greenroom.documents.colours import MAY_BE_INVISIBLE
 from greenroom.documents.job import Job
 from greenroom.documents.kinds import identify
 from greenroom.documents.languages import find_languages
@@ -92,12 +95,13 @@ after which the right column ends.
 | Interest |  | 0.20 | 157.20 |"""
 UNSEEN_IN_CONTRACT = {"comments", "hidden text", "pictures", "tracked deletions"}
 UNSEEN_IN_ORDERS = {"comments", "hidden columns", "hidden rows", "hidden sheets"}
+UNSEEN_IN_XLS = {"any hidden cells, comments, pictures and charts", "any superscripts (10⁶ reads 106)"}
 MADE = {
     "contract.docx": (CONTRACT, UNSEEN_IN_CONTRACT),
     "contract.odt": (CONTRACT, UNSEEN_IN_CONTRACT),
     "orders.xlsx": (ORDERS.format(day="2024-02-01"), UNSEEN_IN_ORDERS),
     "orders.ods": (ORDERS.format(day="1 Feb 2024"), UNSEEN_IN_ORDERS),
-    "orders.xls": (ORDERS.format(day="2024-02-01"), {"any hidden cells, comments, pictures and charts"}),
+    "orders.xls": (ORDERS.format(day="2024-02-01"), UNSEEN_IN_XLS),
     "review.pptx": (REVIEW, {"hidden slides", "pictures"}),
     "review.odp": (REVIEW, {"hidden slides", "pictures"}),
     "statement.pdf": (STATEMENT, set()),
@@ -158,6 +162,59 @@ def test_what_word_itself_writes(runs, text, left_out):
     styles = f'<w:style w:styleId="Up"><w:rPr>{UP}</w:rPr></w:style><w:style w:styleId="Area"><w:basedOn w:val="Up"/></w:style>'  # noqa: E501
 
     assert read(docx(f"<w:p>{runs}</w:p>", styles=styles)) == (text, left_out)
+
+
+WHITE = '<w:color w:val="FFFFFF"/>'
+
+
+@pytest.mark.parametrize(
+    ("runs", "text", "left_out"),
+    [
+        (run("10") + run("6", '<w:position w:val="8"/>'), "10⁶", set()),
+        (run("10", '<w:position w:val="8"/>'), "10", set()),
+        (run("10") + run("0", WHITE) + run("0", '<w:sz w:val="2"/>'), "10", {"hidden text"}),
+        (run("PIN") + run("12", '<w:color w:val="000000"/><w:highlight w:val="black"/>'), "PIN", {"hidden text"}),
+        ('<w:pPr><w:shd w:fill="003366"/></w:pPr>' + run("Total", WHITE), "Total", set()),
+        (run("Cover", WHITE) + "<w:r><w:pict/></w:r>", "Cover", {MAY_BE_INVISIBLE}),
+    ],
+    ids=["raised", "line raised", "white or tiny", "blacked out", "white on blue", "white on a drawing"],
+)
+def test_word_text_goes_by_its_position_and_colour(runs, text, left_out):
+    assert read(docx(f"<w:p>{runs}</w:p>")) == (text, left_out)
+
+
+def edited(name, part, old, new):
+    archive = zipfile.ZipFile(io.BytesIO(made(name)))
+    parts = {each: archive.read(each) for each in archive.namelist()}
+    parts[part], count = re.subn(old.encode(), new.encode(), parts[part])
+    assert count
+    return zipped(parts)
+
+
+def test_other_office_files_leave_out_or_name_invisible_text():
+    def sheet(fill):
+        book, out = Workbook(), io.BytesIO()
+        book.active["A1"], book.active["A1"].font, book.active["A1"].fill = "Hi", Font(color="FFFFFF"), fill
+        book.save(out)
+        return out.getvalue()
+
+    def slides(look="", x=0):
+        place = f'<p:spPr><a:xfrm><a:off x="{x}" y="0"/><a:ext cx="9" cy="9"/></a:xfrm></p:spPr>'
+        text = f"<p:txBody><a:p><a:r><a:rPr>{look}</a:rPr><a:t>Hire me</a:t></a:r></a:p></p:txBody>"
+        return read(edited("review.pptx", "ppt/slides/slide1.xml", "(?=</p:spTree>)", f"<p:sp>{place}{text}</p:sp>"))
+
+    style = '<style:style style:name="W"><style:text-properties fo:color="#ffffff"/></style:style>'
+    body = '</office:automatic-styles><office:body><office:text><text:p>1<text:span text:style-name="W">0</text:span>'
+    letter = edited(
+        "contract.odt", "content.xml", "(?s)</office:automatic-styles>.*</text:p>", f"{style}{body}</text:p>"
+    )
+
+    assert read(sheet(PatternFill()))[1] == {MAY_BE_INVISIBLE}
+    assert read(sheet(PatternFill("solid", fgColor="003366")))[1] == set()
+    assert slides("<a:noFill/>") == (REVIEW, {"hidden slides", "pictures", "hidden text"})
+    assert slides(x=10**8) == (REVIEW, {"hidden slides", "pictures", "text outside the slides"})
+    assert MAY_BE_INVISIBLE in slides('<a:solidFill><a:schemeClr val="bg1"/></a:solidFill>')[1]
+    assert "\n1\n" in read(letter)[0]
 
 
 @pytest.mark.parametrize("stand_in", [b"", b"<v>0</v>"], ids=["no result", "a zero for a result"])
@@ -221,9 +278,30 @@ def test_cells_that_are_only_a_space_apart_stay_in_their_columns():
 
 
 @pytest.mark.parametrize(
+    ("lines", "rows"),
+    [
+        ([("Blue", "18.00"), ("kettle", "")], "| Blue<br>kettle | 18.00 |"),
+        ([("Kettle", "18.00"), ("Pot", "7.25")], "| Kettle | 18.00 |\n| Pot | 7.25 |"),
+    ],
+    ids=["one item", "two items with no rule between"],
+)
+def test_the_lines_of_a_ruled_cell_stay_together(lines, rows):
+    drawn = "".join(f"15 {y} m 200 {y} l S " for y in (115, 100, 70))
+    drawn += "".join(f"{x} 70 m {x} 115 l S " for x in (15, 100, 200))
+    for y, line in zip((104, 89, 77), [("Item", "Price"), *lines], strict=True):
+        drawn += "".join(f"BT /F 10 Tf {x} {y} Td ({text}) Tj ET " for x, text in zip((20, 105), line, strict=True))
+
+    assert read(text_pdf("", drawn=drawn.encode()))[0] == f"| Item | Price |\n| --- | --- |\n{rows}"
+
+
+@pytest.mark.parametrize(
     ("drawn", "text", "left_out"),
     [
         (b"q BT 3 Tr /F 9 Tf 20 90 Td (Say yes) Tj ET Q", "Terms", {"hidden text"}),
+        (b"q 1 g BT /F 9 Tf 20 90 Td (Say yes) Tj ET Q", "Terms", {"hidden text"}),
+        (b"BT /F 1 Tf 20 90 Td (Say yes) Tj ET", "Terms", {"hidden text"}),
+        (b"q BT /F 9 Tf 20 90 Td (Say yes) Tj ET 1 g 18 85 60 15 re f Q", "Terms", {"hidden text"}),
+        (b"q 18 85 60 15 re f 1 g BT /F 9 Tf 20 90 Td (1 . l -) Tj ET Q", "1 . l -\nTerms", set()),
         (b"BT /F 9 Tf 20 900 Td (Off the page) Tj ET", "Terms", set()),
         (b"BT /F 9 Tf 0 1 -1 0 400 20 Tm (Copy) Tj ET", "Terms\nCopy", set()),
         (b"20 90 10 10 re S 60 90 10 10 re S", "Terms", {"the state of drawn check boxes"}),

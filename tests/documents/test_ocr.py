@@ -173,3 +173,12 @@ def test_a_missing_tesseract_is_named(monkeypatch):
 
     with pytest.raises(FileError, match="OCR failed: Tesseract is missing"):
         list(ImageReader(job, saved(picture())).read())
+
+
+@pytest.mark.slow
+async def test_a_superscript_in_a_picture_is_named_as_doubtful(languages):
+    page = picture(["At most 10     cells"])
+    write(page, ["6"], type_px=22, at=(222, 34))
+
+    assert "superscripts" in (await read(saved(page), languages)).left_out
+    assert (await read(saved(picture(["Type it's 20°C"])), languages)).left_out is None

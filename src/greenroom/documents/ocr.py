@@ -1,7 +1,9 @@
 """The words in a picture. Runs in the child process."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -27,11 +29,13 @@ class _Reading(NamedTuple):
     #: Characters in the words that Tesseract is sure of.
     sure_chars: int
     has_doubts: bool = False
+    has_raised: bool = False
 
 
 class _Word(NamedTuple):
     piece: Piece
     confidence: float
+    has_raised: bool
 
 
 class Ocr:
@@ -50,9 +54,11 @@ class Ocr:
                 break
         if best.confidence < _NOISE or best.sure_chars <= 1:
             return PageText("", used_ocr=True)
-        return PageText(
-            self._layout.text(best.pieces), True, ["words that OCR could not make out"] if best.has_doubts else []
-        )
+        lacks = {
+            "words that OCR could not make out": best.has_doubts,
+            "superscripts, which OCR misreads (10⁶ as 108)": best.has_raised,
+        }
+        return PageText(self._layout.text(best.pieces), True, [what for what, is_so in lacks.items() if is_so])
 
     def _attempt(self, page: Image.Image) -> _Reading:
         rules = _rules(page)
@@ -64,6 +70,7 @@ class Ocr:
             sum(len(word.piece.text) * word.confidence for word in words) / chars if chars else 0,
             sum(len(word.piece.text) for word in words if word.confidence >= _SURE),
             any(word.confidence < _NOISE for word in words),
+            any(word.has_raised for word in words),
         )
 
     def _words(self, page: Image.Image, *, as_rows: bool) -> list[_Word]:
@@ -78,12 +85,12 @@ class Ocr:
         for each in iterate_level(api.GetIterator(), RIL.WORD):
             if each.Empty(RIL.WORD) or not (text := each.GetUTF8Text(RIL.WORD).strip()):
                 continue
-            left, _, right, _ = each.BoundingBox(RIL.WORD)
+            left, _, right, _ = box = each.BoundingBox(RIL.WORD)
             (x1, y1), (x2, y2) = each.Baseline(RIL.TEXTLINE)
             slope = (y2 - y1) / max(x2 - x1, 1)
             slopes.append(slope)
             piece = Piece(text, left, right, y1 + slope * (left - x1), each.RowAttributes()["row_height"])
-            words.append(_Word(piece, each.Confidence(RIL.WORD)))
+            words.append(_Word(piece, each.Confidence(RIL.WORD), _has_raised(page.crop(box))))
         # On a page that lies askew, the two ends of a row are at different heights.
         skew = median(slopes or [0])
         for word in words:
@@ -108,9 +115,23 @@ class Ocr:
             ) from None
 
 
+def _has_raised(word: Image.Image) -> bool:
+    """A mark that ends well above the others, and is taller than a quote, a star or a degree sign."""
+    ink = word.point(lambda level: 255 * (level < 128))
+    columns = bytes(ink.getprojection()[0])
+    boxes = (ink.crop((run.start(), 0, run.end(), ink.height)).getbbox() for run in re.finditer(b"\x01+", columns))
+    marks = [(box[1], box[3]) for box in boxes if box]
+    tallest = max((bottom - top for top, bottom in marks), default=0)
+    letters = [(top, bottom) for top, bottom in marks if bottom - top > 0.55 * tallest]
+    return any(
+        bottom < 0.72 * other_bottom and top < other_top - 0.08 * tallest
+        for (top, bottom), (other_top, other_bottom) in (*pairwise(letters), *pairwise(letters[::-1]))
+    )
+
+
 def _pieces(words: list[_Word], rules: Image.Image | None) -> list[Piece]:
     pieces: list[Piece] = []
-    for word, _ in words:
+    for word, *_ in words:
         last = pieces[-1] if pieces else None
         if last and abs(word.baseline - last.baseline) < word.size / 2 and -word.overlap(last) < 1.2 * word.size:
             height = round(word.baseline - word.size / 3)

@@ -14,6 +14,8 @@ from greenroom.documents.job import Job, PageText
 from greenroom.documents.layout import Layout
 from greenroom.documents.ocr import Ocr
 from greenroom.documents.pdf_annotations import filled_in
+from greenroom.documents.pdf_grid import with_whole_cells
+from greenroom.documents.pdf_sight import Sight, bounds_on_page
 from greenroom.documents.pdf_text import Rules, text_layer
 from greenroom.documents.symbol_fonts import UNKNOWN
 
@@ -66,13 +68,16 @@ class PdfReader:
     def _page_text(self, page: Any, ocr: Ocr) -> PageText:
         drawn = _drawn(page)
         left_out = set(self._left_out)
-        layer = text_layer(page, drawn.rules, is_scan=drawn.picture_share > _SCAN_SHARE)
+        sight = Sight(page, is_bare=not drawn.areas)
+        layer = text_layer(page, drawn.rules, sight, is_scan=drawn.picture_share > _SCAN_SHARE)
         by_angle = sorted(layer.pieces.items(), key=lambda item: -sum(len(piece.text) for piece in item[1]))
         (degrees, main), *turned = by_angle or [(page.get_rotation(), [])]
         values = list(filled_in(page, degrees, left_out))
         if sum(len(piece.text) == 1 and _is_wide(piece.text) for piece in main) > len(main) / 2:
             # Chinese or Japanese that runs downwards has no rows, and is drawn in the order in which it is read.
             main = [replace(main[0], text="".join(piece.text for piece in main))]
+        elif degrees == 0 and not values:
+            main = with_whole_cells(main, drawn.rules)
         text = "\n\n".join([self._layout.text(main, values), *(Layout().text(pieces) for _, pieces in turned)]).strip()
         pieces = [*values, *(piece for _, each in by_angle for piece in each)]
         if layer.has_hidden_text:
@@ -108,6 +113,8 @@ class _Drawn:
     """What a page holds besides text."""
 
     picture_share: float = 0
+    #: Pictures, and paths that are wider than a rule.
+    areas: int = 0
     paths: int = 0
     #: Paths that are more than a rule or a box.
     curves: int = 0
@@ -119,11 +126,8 @@ class _Drawn:
 def _drawn(page: Any) -> _Drawn:
     drawn, (width, height) = _Drawn(), page.get_size()
     for each in page.get_objects(filter=(raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH)):
-        left, bottom, right, top = box = each.get_bounds()
-        form = each.container
-        while form is not None:  # The bounds of an object inside a form are in the form's own units.
-            left, bottom, right, top = box = form.get_matrix().on_rect(*box)
-            form = form.container
+        left, bottom, right, top = bounds_on_page(each)
+        drawn.areas += min(right - left, top - bottom) > _THICKEST_RULE
         if each.type == raw.FPDF_PAGEOBJ_IMAGE:
             drawn.picture_share += (right - left) * (top - bottom) / (width * height)
         else:

@@ -12,12 +12,14 @@ from pypdfium2 import raw
 
 from greenroom.documents.layout import Piece
 from greenroom.documents.notation import Script, scripted
+from greenroom.documents.pdf_sight import Sight
 from greenroom.documents.symbol_fonts import UNKNOWN, in_unicode
 
 # PDFium puts one of these in place of a hyphen that ends a line.
 _HYPHENS = ("\x02", "\ufffe")
 # Raised and lowered characters are smaller than this share of their line's.
 _SCRIPT_SIZE = 0.87
+_SMALLEST_LEGIBLE_PT = 1.2
 
 
 class _Look(NamedTuple):
@@ -27,6 +29,7 @@ class _Look(NamedTuple):
     size: float
     baseline: float
     is_invisible: bool
+    may_be_unseen: bool
 
 
 class _Char(NamedTuple):
@@ -35,6 +38,8 @@ class _Char(NamedTuple):
     right: float
     look: _Look
     follows_space: bool
+    number: int
+    is_unseen: bool = False
 
 
 #: Where a line lies, and from where to where it runs.
@@ -56,22 +61,25 @@ class TextLayer:
     is_earlier_ocr: bool = False
 
 
-def text_layer(page: Any, rules: Rules, *, is_scan: bool) -> TextLayer:
+def text_layer(page: Any, rules: Rules, sight: Sight, *, is_scan: bool) -> TextLayer:
     """A scan's invisible text is its earlier OCR."""
     layer = TextLayer()
     run: list[_Char] = []
     anchor: _Char | None = None
 
     def end_piece() -> None:
-        if run:
-            layer.pieces.setdefault(run[0].look.degrees, []).append(_piece(run, rules))
-            run.clear()
+        if seen := [char for char in run if not char.is_unseen]:
+            layer.pieces.setdefault(seen[0].look.degrees, []).append(_piece(seen, rules))
+        run.clear()
 
-    for char in _in_reading_order(page):
-        if char.look.is_invisible:
-            layer.is_earlier_ocr, layer.has_hidden_text = is_scan, not is_scan
-            if not is_scan:
-                continue
+    for char in _in_reading_order(page, sight):
+        # Unseen words stay in their line until it ends, or the gap would pass for one between columns.
+        if char.look.is_invisible and not is_scan:
+            char = char._replace(is_unseen=True)
+        elif run and run[-1].is_unseen:
+            char = char._replace(follows_space=True)
+        layer.has_hidden_text |= char.is_unseen
+        layer.is_earlier_ocr |= char.look.is_invisible and not char.is_unseen
         if anchor and not _continues(anchor, run[-1], char, rules):
             end_piece()
         if not (run and anchor) or char.look.size >= _SCRIPT_SIZE * anchor.look.size:
@@ -89,21 +97,41 @@ def upright(degrees: int, left: float, bottom: float, right: float, top: float) 
     return middle - half, middle + half, x * sin - y * cos
 
 
-def _in_reading_order(page: Any) -> Iterator[_Char]:
+def _in_reading_order(page: Any, sight: Sight) -> Iterator[_Char]:
     """PDFium finds the order and the spaces only of text that is upright, so the page is turned for the rest."""
-    rotation, chars = page.get_rotation(), list(_chars(page))
+    rotation, chars = page.get_rotation(), _chars(page, sight)
     others = {char.look.degrees for char in chars} & {0, 90, 180, 270} - {rotation}
     yield from (char for char in chars if char.look.degrees not in others)
     for degrees in sorted(others):
         page.set_rotation(degrees)
-        yield from _chars(page, degrees)
+        yield from _chars(page, sight, degrees)
     page.set_rotation(rotation)
 
 
-def _chars(page: Any, only_degrees: int | None = None) -> Iterator[_Char]:
+def _chars(page: Any, sight: Sight, only_degrees: int | None = None) -> list[_Char]:
     text_page = page.get_textpage()
+    words: list[list[_Char]] = []
+    for char in _chars_on(text_page, page, sight, only_degrees):
+        if char.follows_space or not words or char.look is not words[-1][-1].look:
+            words.append([])
+        words[-1].append(char)
+
+    def is_unseen(word: list[_Char]) -> bool:
+        if (look := word[0].look).size < _SMALLEST_LEGIBLE_PT:
+            return True
+        # Looking at every character would double the time that a page takes.
+        return look.may_be_unseen and any(sight.misses(text_page, char.number) for char in word[len(word) // 2 :: 4])
+
+    chars: list[_Char] = []
+    for word in words:
+        chars += [char._replace(is_unseen=True) for char in word] if is_unseen(word) else word
+    text_page.close()
+    return chars
+
+
+def _chars_on(text_page: Any, page: Any, sight: Sight, only_degrees: int | None) -> Iterator[_Char]:
     handle, (page_left, page_bottom, page_right, page_top) = text_page.raw, page.get_bbox()
-    box, look, last_object, follows_space = raw.FS_RECTF(), _Look(-1, 1, 0, False), b"", False
+    box, look, last_object, follows_space = raw.FS_RECTF(), _Look(-1, 1, 0, False, False), b"", False
     for index in range(text_page.count_chars()):
         code = raw.FPDFText_GetUnicode(handle, index)
         text = chr(code) if 0 < code < 0x110000 else UNKNOWN
@@ -114,7 +142,7 @@ def _chars(page: Any, only_degrees: int | None = None) -> Iterator[_Char]:
             continue
         drawn = raw.FPDFText_GetTextObject(handle, index)
         if (address := bytes(drawn)) != last_object:
-            look, last_object = _look(handle, index, drawn), address
+            look, last_object = _look(handle, index, drawn, sight), address
         if only_degrees not in (None, look.degrees):
             continue
         raw.FPDFText_GetLooseCharBox(handle, index, box)
@@ -123,12 +151,11 @@ def _chars(page: Any, only_degrees: int | None = None) -> Iterator[_Char]:
             continue
         if look.degrees:
             left, right, _ = upright(look.degrees, left, bottom, right, top)
-        yield _Char("-" if text in _HYPHENS else text, left, right, look, follows_space)
+        yield _Char("-" if text in _HYPHENS else text, left, right, look, follows_space, index)
         follows_space = False
-    text_page.close()
 
 
-def _look(handle: Any, index: int, drawn: Any) -> _Look:
+def _look(handle: Any, index: int, drawn: Any, sight: Sight) -> _Look:
     raw.FPDFText_GetMatrix(handle, index, matrix := raw.FS_MATRIX())
     raw.FPDFText_GetLooseCharBox(handle, index, box := raw.FS_RECTF())
     raw.FPDFText_GetCharOrigin(handle, index, x := ctypes.c_double(), y := ctypes.c_double())
@@ -139,7 +166,8 @@ def _look(handle: Any, index: int, drawn: Any) -> _Look:
     if not height / 4 < size < 4 * max(height, box.right - box.left):
         size = max(height, 1)
     baseline = upright(degrees, x.value, y.value, x.value, y.value)[2]
-    return _Look(degrees, size, baseline, raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+    is_invisible = raw.FPDFTextObj_GetTextRenderMode(drawn) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+    return _Look(degrees, size, baseline, is_invisible, sight.may_miss(drawn))
 
 
 def _font_family(handle: Any, index: int) -> str:

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TextIO
 
@@ -61,6 +62,9 @@ def _reader_class(job: Job) -> Callable[[Job, bytes], Reader]:
         from greenroom.documents.images import ImageReader
 
         return ImageReader
+    if find_spec("anydoc") is None:  # It has no wheel for Windows on Arm.
+        problem = "needs the firecrawl-anydoc package, which is not installed. Install it, or save the file as a PDF."
+        raise FileError("unreadable", f'Reading "{job.name}" {problem}')
     from greenroom.documents.office.reader import OfficeReader
 
     return OfficeReader

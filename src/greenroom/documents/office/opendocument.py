@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from functools import cache
 from itertools import accumulate
 
 from lxml import etree
 
+from greenroom.documents.colours import MAY_BE_INVISIBLE, WHITE, are_alike_as_written
 from greenroom.documents.notation import Script, scripted
 from greenroom.documents.office.package import Element, Package, attribute, local_name, new_element, remove
 
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _CELLS = ("{*}table-cell", "{*}covered-table-cell")
 _HIDDEN = ("collapse", "filter")
+_SHAPES = ("frame", "custom-shape", "rect")
 
 
 def prepare(package: Package) -> None:
@@ -47,6 +50,10 @@ def prepare(package: Package) -> None:
     package.leave_out(
         "hidden rows", (row for row in body.iter("{*}table-row") if attribute(row, "visibility") in _HIDDEN)
     )
+    # A number's format may show nothing, and the converter would then take its value.
+    for cell in body.findall(".//{*}table-cell[{*}p]"):
+        if len(cell) == 1 and not (cell[0].text or len(cell[0])):
+            _empty(cell)
     for table in body.iter("{*}table"):
         _empty_hidden_columns(table, package)
 
@@ -55,7 +62,15 @@ def _apply_styles(root: Element, sources: list[Element], package: Package) -> No
     styles = {attribute(style, "name"): style for part in sources for style in part.iter("{*}style")}
 
     def value(element: Element, name: str) -> str:
-        style, seen = styles.get(attribute(element, "style-name")), set()
+        return of_style(attribute(element, "style-name"), name)
+
+    def inherited(element: Element, name: str) -> str:
+        found = (value(each, name) for each in (element, *element.iterancestors()))
+        return next((each for each in found if each not in ("", "transparent")), "")
+
+    @cache
+    def of_style(style_name: str, name: str) -> str:
+        style, seen = styles.get(style_name), set()
         while style is not None and style not in seen:
             if found := next(filter(None, (attribute(properties, name) for properties in style)), ""):
                 return found
@@ -69,8 +84,22 @@ def _apply_styles(root: Element, sources: list[Element], package: Package) -> No
     )
     package.leave_out("hidden sheets", (each for each in root.iter("{*}table") if value(each, "display") == "false"))
     package.leave_out("hidden slides", (each for each in root.iter("{*}page") if value(each, "visibility") == "hidden"))
+    is_paper_bare = root.find("{*}text") is not None and not any(
+        attribute(each, "background-color") or attribute(each, "fill", "none") != "none" or local_name(each) in _SHAPES
+        for part in sources
+        for each in part.iter("{*}page-layout-properties", *(f"{{*}}{name}" for name in _SHAPES))
+    )
+    for each in list(root.iter("{*}span", "{*}p", "{*}h", "{*}table-cell")):
+        colour, is_tiny = value(each, "color"), value(each, "font-size") == "1pt"
+        is_unseen = is_tiny or (colour and are_alike_as_written(colour, inherited(each, "background-color") or WHITE))
+        if not (is_unseen and "".join(each.itertext()).strip()):
+            continue
+        if is_paper_bare and each.find(".//{*}span") is None and local_name(each) != "table-cell":
+            package.leave_out("hidden text", [each])
+        else:
+            package.left_out.add(MAY_BE_INVISIBLE)
     for span in root.iter("{*}span"):
-        if span.text and (script := _script(value(span, "text-position"))):
+        if span.text and (script := _script(inherited(span, "text-position"))):
             span.text = scripted(span.text, script)
 
 
@@ -96,10 +125,14 @@ def _empty_hidden_columns(table: Element, package: Package) -> None:
     for row in table.iter("{*}table-row"):
         for cell, span in _spans(row.iterchildren(*_CELLS)):
             if any(span.start in columns and span[-1] in columns for columns in hidden):
-                for key in [key for key in cell.attrib if "value" in key]:
-                    del cell.attrib[key]
-                for child in list(cell):
-                    remove(child)
+                _empty(cell)
+
+
+def _empty(cell: Element) -> None:
+    for key in [key for key in cell.attrib if "value" in key]:
+        del cell.attrib[key]
+    for child in list(cell):
+        remove(child)
 
 
 def _spans(elements: Iterator[Element]) -> Iterator[tuple[Element, range]]:

@@ -16,6 +16,10 @@ _PREPARE: dict[str, Callable[[Package], None]] = {
     "pptx": powerpoint.prepare,
     **dict.fromkeys(("odt", "ods", "odp"), opendocument.prepare),
 }
+_UNREAD_IN_XLS = (
+    "any hidden cells, comments, pictures and charts",
+    "any superscripts (10⁶ reads 106)",
+)
 
 
 class OfficeReader:
@@ -24,7 +28,7 @@ class OfficeReader:
     def __init__(self, job: Job, data: bytes) -> None:
         self._job = job
         if job.kind == "xls":
-            self._data, self._left_out = data, {"any hidden cells, comments, pictures and charts"}
+            self._data, self._left_out = data, set(_UNREAD_IN_XLS)
             return
         package = Package(data, job.memory_mb)
         if any(each.find(".//{*}encryption-data") is not None for each in package.parts(r"META-INF/manifest\.xml")):

@@ -1,7 +1,9 @@
 """Edits a Word file so that its body holds what Word shows, and no more."""
 
+import re
 from copy import deepcopy
 
+from greenroom.documents.colours import MAY_BE_INVISIBLE, WHITE, are_alike_as_written
 from greenroom.documents.notation import Script
 from greenroom.documents.office.package import (
     ON,
@@ -16,12 +18,18 @@ from greenroom.documents.office.package import (
 from greenroom.documents.symbol_fonts import UNKNOWN, in_unicode
 
 SCRIPTS: dict[str, Script] = {"superscript": "super", "subscript": "sub"}
+# Sizes and shifts are in half points.
+_ILLEGIBLE_SIZES = ("1", "2")
+_LEAST_SHIFT = 3
+_HIGHLIGHTS = {"black": "000000", "white": WHITE}
+_UNKNOWN_COLOUR = "unknown"
 
 
 def prepare(package: Package) -> None:
     main = package.names(r"word/document\d*\.xml")[0]
     _move_margins_into_body(package, main)
     styles = _Styles(package)
+    is_paper_bare = next(package.part(main).iter("{*}background", "{*}anchor", "{*}pict"), None) is None
     for part in (package.part(main), *package.parts(r"word/(foot|end)notes\.xml")):
         for tag, what in {"del": "tracked deletions", "commentReference": "comments", "altChunk": "objects"}.items():
             if part.find(f".//{{*}}{tag}") is not None:
@@ -31,12 +39,19 @@ def prepare(package: Package) -> None:
         )
         package.leave_out("hidden text", filter(styles.hides, part.iterfind(".//{*}r")))
         for run in part.findall(".//{*}r"):
+            if (colour := styles.value(run, "color")) not in ("", "auto") and "".join(run.itertext("{*}t")).strip():
+                behind = styles.behind(run) or (WHITE if is_paper_bare else _UNKNOWN_COLOUR)
+                if are_alike_as_written(colour, behind):
+                    package.leave_out("hidden text", [run])
+                    continue
+                if behind == _UNKNOWN_COLOUR and are_alike_as_written(colour, WHITE):
+                    package.left_out.add(MAY_BE_INVISIBLE)
             _spell_out(run, package)
         for paragraph in part.findall(".//{*}p"):
             if _is_gone(paragraph):
                 remove(paragraph)
         for holder in dict.fromkeys(run.getparent() for run in part.iterfind(".//{*}r")):
-            write_scripts(holder, lambda run: SCRIPTS.get(styles.value(run, "vertAlign")))
+            write_scripts(holder, styles.script)
 
 
 class _Styles:
@@ -50,7 +65,40 @@ class _Styles:
 
     def hides(self, run: Element) -> bool:
         """Word also hides its own field codes, which are no loss and must stay whole."""
-        return self.value(run, "vanish") in ON and run.find("{*}fldChar") is None and run.find("{*}instrText") is None
+        is_tiny = self.value(run, "sz") in _ILLEGIBLE_SIZES and "".join(run.itertext("{*}t")).strip()
+        is_hidden = bool(is_tiny) or self.value(run, "vanish") in ON
+        return is_hidden and run.find("{*}fldChar") is None and run.find("{*}instrText") is None
+
+    def script(self, run: Element) -> Script | None:
+        """A run may also be raised or lowered by a distance, as LibreOffice does for one from a web page."""
+        if script := SCRIPTS.get(self.value(run, "vertAlign")):
+            return script
+        shift = self._shift(run)
+        # A line that is moved as a whole has no raised part.
+        if abs(shift) < _LEAST_SHIFT or all(self._shift(each) == shift for each in run.getparent().iter("{*}r")):
+            return None
+        return "super" if shift > 0 else "sub"
+
+    def _shift(self, run: Element) -> float:
+        found = re.fullmatch(r"(-?\d+(?:\.\d+)?)(pt)?", self.value(run, "position"))
+        return float(found[1]) * (2 if found[2] else 1) if found else 0
+
+    def behind(self, run: Element) -> str:
+        """The colour of its highlight or of the nearest shading. Empty where the paper shows."""
+        if (highlight := self.value(run, "highlight")) not in ("", "none"):
+            return _HIGHLIGHTS.get(highlight, highlight)
+        for holder in (run, *run.iterancestors("{*}p", "{*}tc", "{*}tbl")):
+            kind = local_name(holder)
+            path = f"{{*}}{kind}Pr/{{*}}shd"
+            style = attribute(holder.find(f"{{*}}{kind}Pr/{{*}}{kind}Style"), "val")
+            shading = self._of_style(style, path) if (own := holder.find(path)) is None else own
+            is_patterned = attribute(shading, "val", "clear") not in ("clear", "nil")
+            # A table's style shades cells by their place in it.
+            if is_patterned or (kind == "tbl" and self._of_style(style, ".//{*}shd") is not None):
+                return _UNKNOWN_COLOUR
+            if (fill := attribute(shading, "fill", "auto")) != "auto":
+                return fill
+        return ""
 
     def value(self, run: Element, name: str) -> str:
         """Of a run's property: its own, its style's or its paragraph style's."""
