@@ -45,6 +45,12 @@ def test_writers_that_wait_for_one_conversation(start_server, postgres, postgres
         server.say(chat, "Read")
         return chat, [f"/attachments/{file}" for file in files]
 
+    # A message must not be planned with a file that is erased before the message is stored.
+    agent = fake_agent(says("Read."))
+    chat, [file] = with_files("zebrafinch", agent=agent)
+    statuses = queued(chat, deletes(file), sends(chat, wait=True))
+    assert (statuses, b"zebrafinch" in agent.posts[-1].body + readable(url)) == ([204, 200], False)
+
     # Nor is a file erased under a turn that began while the erasure waited.
     chat, [file] = with_files("heron", agent=fake_agent(says("Read."), Play([HANG])))
     statuses = queued(chat, sends(chat, wait=False), deletes(file))

@@ -23,6 +23,7 @@ from greenroom.operations.live.turn import LiveTurn
 from greenroom.operations.networks import Networks
 from greenroom.operations.reruns import NewRerun
 from greenroom.store.chat import conversations, recordings, turns
+from greenroom.store.pieces import texts
 from greenroom.workspace.agents.conversation_target import conversation_target
 
 #: In the session handle of a turn that was imported beside its original, that turn's own id.
@@ -107,6 +108,8 @@ class Turns(OperationGroup):
         return (await self.running.as_of_now([await live.wait()], deferred=True))[0] if wait else live.snapshot()
 
     def _plan(self, connection: Connection, scope: Scope, conversation_id: str, message: NewTurn) -> tuple[Plan, int]:
+        # Before anything is read, so that no file is erased between the plan and its commit.
+        texts.lock(connection, conversation_id)
         vault = self.workspace.vault
         conversation = conversations.get(connection, scope, conversation_id, to_change=True)
         earlier = turns.of_conversation(connection, conversation_id, brief=True) if conversation.turn_count else []
