@@ -49,6 +49,7 @@ _EDITED = (
 class DraftedTest(NamedTuple):
     text: str
     note: str | None
+    has_recording: bool
     make_recording: Callable[[], Recording | None]
 
 
@@ -96,7 +97,7 @@ class Exports(OperationGroup):
 
         def read(connection: Connection) -> tuple[ConversationRecord, list[Turn], dict[str, Document], Entry | None]:
             record = conversations.get(connection, scope, conversation_id)
-            stored = turns.of_conversation(connection, conversation_id)
+            stored = turns.of_conversation(connection, conversation_id, brief=True)
             if not stored:
                 raise InputError("The conversation is empty. Send a message first.")
             if up_to and all(turn.id != up_to for turn in stored):
@@ -110,7 +111,13 @@ class Exports(OperationGroup):
 
         record, shown, documents, entry = await self.database.read(read)
         kept = await self.database.read(self._recordings, scope, shown)
-        shown = recorded_turns.as_tested(await self.running.as_of_now(shown), kept)
+        shown = await self.running.as_of_now(shown, brief=True)
+        # Of all the steps' content, a test needs only the tool outcomes that the user set.
+        shown = [
+            await self.running.deferred(scope, each.id) if any(step.edited for step in each.steps) else each
+            for each in shown
+        ]
+        shown = recorded_turns.as_tested(shown, kept)
         name, note = drafting.title(record.title or shown[0].input.text), None
         if edited := recorded_turns.edits_beyond_a_test(shown, kept):
             name, note = f"{name} (saved with an edited {edited})", _EDITED.format(edited)
@@ -126,14 +133,19 @@ class Exports(OperationGroup):
             settings["connection"] = launched.model_dump(exclude_defaults=True)
         text = await asyncio.to_thread(drafting.draft, name, settings, shown, changes, documents)
         comment = "".join(f"# {line}\n" for line in textwrap.wrap(note or "", 110))
-        return DraftedTest(comment + text, note, partial(recorded_turns.replay_recording, shown, kept))
+        return DraftedTest(
+            comment + text,
+            note,
+            recorded_turns.can_replay(shown, kept),
+            partial(recorded_turns.replay_recording, shown, kept),
+        )
 
     def _recordings(self, connection: Connection, scope: Scope, shown: Sequence[Turn]) -> dict[str, TurnRecording]:
         """Only a laptop has any use for them, and there they are the user's own."""
         found = {}
         for turn in shown if scope.is_local else ():
             with suppress(InputError):  # the key is lost
-                if recording := recordings.get(connection, self.workspace.vault, turn.id):
+                if recording := recordings.get(connection, self.workspace.vault, turn.id, deferred=True):
                     found[turn.id] = recording
         return found
 

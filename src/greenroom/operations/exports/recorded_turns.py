@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from greenroom.core.errors import InputError
+from greenroom.core.json.deferred import value_of
+from greenroom.core.repeats import SharedStrings
 from greenroom.core.secrets.redaction import MASK, Redactor
 from greenroom.core.tools import Mock, Mocks
 from greenroom.core.turn import Turn
-from greenroom.core.turn.recording import RecordedToolRun, TurnRecording, waits_in_rerun
+from greenroom.core.turn.recording import RecordedModelCall, RecordedToolRun, TurnRecording, waits_in_rerun
 from greenroom.core.values import Json
 from greenroom.engine.rerun.lookup import without_retries
 from greenroom.engine.rerun.questions import without_pauses
@@ -43,12 +45,25 @@ def edits_beyond_a_test(turns: Sequence[Turn], recordings: Mapping[str, TurnReco
     return " and ".join(kind for kind, is_edited in kinds.items() if is_edited) or ("model call" if has_edits else None)
 
 
+def can_replay(turns: Sequence[Turn], recordings: Mapping[str, TurnRecording]) -> bool:
+    """Whether each turn has its recording, and some model was called."""
+    is_complete = all(turn.id in recordings for turn in turns)
+    return is_complete and any(each.ended for turn in turns for each in recordings[turn.id].model_calls)
+
+
 def replay_recording(turns: Sequence[Turn], recordings: Mapping[str, TurnRecording]) -> Recording | None:
-    """Masked. None unless each turn has its recording, and some model was called."""
-    if not all(turn.id in recordings for turn in turns):
+    """Masked. The recordings' requests may be deferred."""
+    if not can_replay(turns, recordings):
         return None
     own, redactor = [recordings[turn.id] for turn in turns], _redactor(recordings)
-    made = [each for recording in own for each in without_retries(recording.model_calls) if each.ended]
+    strings = SharedStrings()
+
+    def loaded(each: RecordedModelCall) -> RecordedModelCall:
+        return replace(each, call=replace(each.call, request=strings.share(value_of(each.call.request))))
+
+    made = [
+        each for recording in own for each in without_retries(list(map(loaded, recording.model_calls))) if each.ended
+    ]
     calls = [replace(each.call, inside=each.parent_id) for each in made]
     runs = [
         run.as_replayed()

@@ -100,7 +100,7 @@ class SavedTests(OperationGroup):
         folder = folders.most_common(1)[0][0] if folders else "tests/"
         paths = (folder + file_name(draft.outline.name if draft.outline else "", number) for number in count(1))
         fields = {**dict(draft), "path": next(path for path in paths if path not in taken), "note": drafted.note}
-        return TestDraft(**fields, has_recording=await asyncio.to_thread(drafted.make_recording) is not None)
+        return TestDraft(**fields, has_recording=drafted.has_recording)
 
     async def parsed(self, scope: Scope, path: str, text: str, table: str | None = None) -> Case:
         """`table` is what `Table.as_json_lines` gave earlier, in place of the file as it is now."""

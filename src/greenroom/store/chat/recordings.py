@@ -36,8 +36,8 @@ def add(connection: Connection, vault: Vault, turn_id: str, recording: TurnRecor
     connection.execute(insert(turn_recordings), {"turn_id": turn_id, "sealed": sealed})
 
 
-def get(connection: Connection, vault: Vault, turn_id: str) -> TurnRecording | None:
-    """The caller has checked that the turn is the user's own."""
+def get(connection: Connection, vault: Vault, turn_id: str, *, deferred: bool = False) -> TurnRecording | None:
+    """The caller has checked that the turn is the user's own. `deferred` leaves large requests packed."""
     query = select(turn_recordings.c.sealed, turns.c.conversation_id).join(turns).where(turns.c.id == turn_id)
     if (row := connection.execute(query).first()) is None:
         return None
@@ -46,7 +46,8 @@ def get(connection: Connection, vault: Vault, turn_id: str) -> TurnRecording | N
     except InputError:
         raise key_lost("This turn's recording holds values", "send the message again") from None
     recording = TurnRecording.model_validate(jsontext.loads(text, depth=1000))
-    requests = {step.id: step.request for step in loaded(_model_steps(connection, turn_id))}
+    steps = _model_steps(connection, turn_id)
+    requests = {step.id: step.request for step in (steps if deferred else loaded(steps))}
     for each in recording.model_calls:
         if each.call.request is None:
             each.call = replace(each.call, request=requests.get(each.id))
