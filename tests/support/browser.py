@@ -1,4 +1,7 @@
-"""Chromium, driven by Playwright. Any page error, and any request to another host, fails the test."""
+"""A browser, driven by Playwright. Any page error, and any request to another host, fails the test.
+
+It is Chromium, unless `FIREFOX` names a Firefox program.
+"""
 
 import asyncio
 import os
@@ -12,6 +15,24 @@ from tests.support.processes import TOKEN
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 LOCAL_ONLY = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
+# Playwright's own profile already switches off updates, health reports and Safe Browsing.
+QUIET_FIREFOX = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.captive-portal-service.enabled": False,
+    "toolkit.telemetry.enabled": False,
+    "toolkit.telemetry.unified": False,
+    "app.normandy.enabled": False,
+    "browser.region.network.url": "",
+    "dom.push.connection.enabled": False,
+    "extensions.systemAddon.update.enabled": False,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+}
+# Over BiDi, Playwright fills a field by setting its value, which React does not take for typing.
+FILL_BY_TYPING = """Object.defineProperty(window, "__pw_bidiInsertText", {
+  get: () => (text) => void document.execCommand("insertText", false, text),
+  set() {},
+})"""
 
 
 def launch_chromium(playwright):
@@ -21,17 +42,29 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=program, args=[*QUIET, *LOCAL_ONLY, "--disable-gpu"])
 
 
+def launch_firefox(playwright, program):
+    """The `moz-firefox` channel drives an unpatched Firefox, over WebDriver BiDi."""
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=shutil.which(program) or program,
+        firefox_user_prefs=QUIET_FIREFOX,
+        # A release build ignores `services.settings.server` without this.
+        env={**os.environ, "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},
+    )
+
+
 @pytest.fixture(scope="session")
-def chromium():
+def launched_browser():
     """The one browser of the run, and the event loop that Playwright drives it with."""
     from playwright.sync_api import Error, expect, sync_playwright
 
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         try:
-            launched = launch_chromium(playwright)
+            firefox = os.environ.get("FIREFOX")
+            launched = launch_firefox(playwright, firefox) if firefox else launch_chromium(playwright)
         except Error as error:
-            unavailable(f"Chromium is not installed: {error}")
+            unavailable(f"The browser did not start: {error}")
         loop = asyncio.get_running_loop()
         yield launched, loop
         asyncio._set_running_loop(loop)
@@ -39,9 +72,9 @@ def chromium():
 
 
 @pytest.fixture
-def browser(chromium):
+def browser(launched_browser):
     """Playwright leaves its loop marked as running between calls, which would block the async tests that follow."""
-    launched, loop = chromium
+    launched, loop = launched_browser
     asyncio._set_running_loop(loop)
     yield launched
     asyncio._set_running_loop(None)
@@ -58,6 +91,8 @@ def open_page(browser):
 
     def start(server, path="/", token=TOKEN, **options):
         context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
+        if browser.browser_type.name == "firefox":
+            context.add_init_script(FILL_BY_TYPING)
         # No other host resolves, so such a request fails unless the test answers it itself.
         context.on("requestfailed", note_foreign)
         context.on("weberror", lambda error: problems.append(str(error.error)))

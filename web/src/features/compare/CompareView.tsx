@@ -131,6 +131,8 @@ function Columns({ columns }: { columns: Column[] }) {
         />
         <Button
           variant="ghost"
+          aria-label="Add column"
+          title="Add column"
           icon={<Plus />}
           disabled={columns.length >= MOST_COLUMNS}
           onClick={() => {
@@ -138,7 +140,7 @@ function Columns({ columns }: { columns: Column[] }) {
             setView("replies");
           }}
         >
-          Add column
+          <span className={styles.wideOnly}>Add column</span>
         </Button>
       </Bar>
       {view === "differences" && <Differences rows={rows} titles={titles} />}
