@@ -27,14 +27,31 @@ def lookup(order: str) -> str:
 agent = Agent(name="clerk", instructions="You are a shop's clerk.", model="gpt-4o-mini", tools=[lookup])
 '''
 _WITH_VCRPY = f"""
-import os, pytest, vcr
+import asyncio, os, pytest, vcr
 from agents import Runner
 from clerk import agent
 
+loop = asyncio.new_event_loop()
+
+def whole(message):
+    return Runner.run_sync(agent, message)
+
+def streamed(message):
+    async def read():
+        result = Runner.run_streamed(agent, message)
+        async for _ in result.stream_events():
+            pass
+        return result
+    return loop.run_until_complete(read())
+
+run = globals()[os.environ["RUN"]]
+
 @pytest.mark.parametrize("n", range({_TESTS}))
 def test_orders(n):
-    with vcr.use_cassette(f"cassettes/{{n}}.yaml", record_mode=os.environ["RECORD_MODE"]):
-        result = Runner.run_sync(agent, f"Orders {{n}} {{n + 1000}}, in 0 ms")
+    # Without the body, a changed prompt would pass.
+    options = {{"record_mode": os.environ["RECORD_MODE"], "match_on": ["method", "uri", "body"]}}
+    with vcr.use_cassette(f"{{run.__name__}}/{{n}}.yaml", **options):
+        result = run(f"Orders {{n}} {{n + 1000}}, in 0 ms")
     assert [item.raw_item.name for item in result.new_items if item.type == "tool_call_item"] == ["lookup"] * 2
     assert f"Order {{n}} has shipped." in result.final_output
 """
@@ -111,19 +128,29 @@ def _medians(rounds: Sequence[Sequence[_Cost]]) -> list[_Cost]:
 
 def replaying() -> Iterator[Result]:
     own = [*GREENROOM, "test", "suite"]
-    with scratch() as folder:
+    ways = ("whole", "streamed")
+    # Greenroom would take cassettes in its project for the agent's data, and look for edits to them at every turn.
+    with scratch() as folder, scratch() as theirs:
         peer = [_write_suite(folder, 0), "-m", "pytest", "-q", "test_clerk.py"]
-        (folder / "test_clerk.py").write_text(_WITH_VCRPY)
+        (theirs / "clerk.py").write_text(_CLERK)
+        (theirs / "test_clerk.py").write_text(_WITH_VCRPY)
         with scripted_model(folder) as model:
             _run([*own, "--record"], folder, model)
-            _run(peer, folder, model, RECORD_MODE="once")
+            for way in ways:
+                _run(peer, theirs, model, RECORD_MODE="once", RUN=way)
         rounds = [
-            (_run([*own, "--replay"], folder, model), _run(peer, folder, model, RECORD_MODE="none"))
+            (
+                _run([*own, "--replay"], folder, model),
+                *(_run(peer, theirs, model, RECORD_MODE="none", RUN=way) for way in ways),
+            )
             for _ in range(_REPLAYS)
         ]
-    ours, theirs = _medians(rounds)
-    ratio = theirs.seconds / ours.seconds
-    measured = f"{ratio:.2f} times as fast as pytest with vcrpy ({ours}, against {theirs})"
+    ours, whole, streamed = _medians(rounds)
+    ratio = whole.seconds / ours.seconds
+    measured = (
+        f"{ratio:.2f} times as fast as pytest with vcrpy ({ours}, against {whole}); "
+        f"{streamed.seconds / ours.seconds:.2f} where that streams too ({streamed})"
+    )
     yield Result(f"replaying {_TESTS} tests", measured, "at least 1.5 times", ratio >= 1.5)
 
 

@@ -75,6 +75,12 @@ def test_whatever_is_read_as_json_is_written_as_json_and_reads_back(random):
         json_in(garbled(f"Here:\n```json\n{text}\n```", random))
 
 
+def test_what_json_spells_but_cannot_hold_is_replaced_on_reading():
+    assert jsontext.parse_or_text("[1e999, -1e999, NaN, 0.5]") == ["Infinity", "-Infinity", "NaN", 0.5]
+    for half in ("\ud83c", r"\ud83c", r"\uD83C"):
+        assert jsontext.parse_or_text(f'{{"{half}": ["{half}"]}}') == {"\ufffd": ["\ufffd"]}
+
+
 @fuzzed(150)
 def test_any_path_leads_to_a_value_or_to_nothing(random):
     path = garbled(random.choice(PATHS), random, ["[0]", ".0", '["', "[*]"])

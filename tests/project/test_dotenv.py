@@ -52,13 +52,17 @@ def test_variables_come_from_dotenv_under_the_real_ones_and_follow_its_edits(wor
 def test_a_variable_is_masked_by_its_name_or_mark_and_not_for_being_there(workspace, project):
     (project / ".env.local").write_text("MAIL_PASSWORD=only-local")
     (project / ".env.example").write_text("MAIL_PASSWORD=fill-me-in")
+    (project / ".dev.vars").write_text("WORKER_PASSWORD=of-a-worker")
+    (project / "backend").mkdir()
+    (project / "backend" / ".env").write_text("DB_PASSWORD=one-down")
 
     masked = Redactor.for_target(local_target(workspace, "shop")).text(
-        "red tulips, Ada Ltd, only-local; Marseille, for-everyone, fill-me-in"
+        "red tulips, Ada Ltd, only-local; of-a-worker, one-down; Marseille, for-everyone, fill-me-in"
     )
 
     assert masked.split("; ") == [
         "[redacted:SHOP_TOKEN], [redacted:CUSTOMER], [redacted:MAIL_PASSWORD]",
+        "[redacted:WORKER_PASSWORD], [redacted:DB_PASSWORD]",
         "Marseille, for-everyone, fill-me-in",
     ]
 

@@ -42,14 +42,15 @@ class TurnPrinter:
     @asynccontextmanager
     async def following(self, run: "TurnRun", watch: "Watch | None") -> AsyncIterator[None]:
         """Prints the run's events, with the calls that only tracing sees before the text that follows them."""
-        from greenroom.testing.run.traced_turn import with_masked_steps
+        from greenroom.testing.run.traced_turn import masked_steps_of
+        from greenroom.tracing.merge import with_traced
 
         async def show_traced_calls() -> None:
             if watch and not self._as_json:
                 with suppress(StorageError):
                     await watch.exchange()
                 for_now = run.fold.turn().model_copy(update={"status": "running"})
-                parts = with_masked_steps(for_now, run, watch).parts
+                parts = with_traced(for_now, masked_steps_of(run, watch)).parts
                 # The run is ahead of what has been printed.
                 shown = takewhile(lambda part: _is_traced(part) or part.id in self._parts, parts)
                 self._show_calls(p for p in shown if isinstance(p, ToolCallPart) and p.seen_by and p.answered)

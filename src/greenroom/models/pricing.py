@@ -67,10 +67,15 @@ def price(model: str | None, usage: Usage | None) -> float | None:
 
 
 async def price_soon(model: str | None, usage: Usage | None) -> float | None:
-    """The table takes a moment to load, and other turns must stream on meanwhile."""
-    if usage and not _load_table.cache_info().currsize:
-        await asyncio.to_thread(_load_table)
+    if usage:
+        await load_prices()
     return price(model, usage)
+
+
+async def load_prices() -> None:
+    """The table takes a moment to load, and other turns must stream on meanwhile."""
+    if not _load_table.cache_info().currsize:
+        await asyncio.to_thread(_load_table)
 
 
 @cache

@@ -79,7 +79,7 @@ def _files(folder: str) -> Iterator[str]:
 
 def _stamp(path: str) -> _Stamp:
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116  Every turn asks this of each file, and making a Path takes longer.
     except OSError:
         return None
     return status.st_mtime_ns, status.st_size

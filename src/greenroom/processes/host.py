@@ -4,8 +4,8 @@ import asyncio
 import os
 import re
 import sys
+import threading
 from collections.abc import AsyncGenerator, Callable
-from concurrent.futures import CancelledError
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +75,7 @@ class Host:
         self._limits = target.agent.limits
         self._loop = asyncio.get_running_loop()
         self._waiting: dict[str, asyncio.Queue[JsonObject]] = {}
+        self._in_transit = threading.Lock()
         environment = {**launch.variables, "GREENROOM_LINK": link.inside_url}
         try:
             self.process = AgentProcess(
@@ -156,11 +157,15 @@ class Host:
         return last if last and last["kind"] in _ENDINGS else None
 
     def _receive(self, line: bytes) -> None:
-        """On the reader's thread, which waits for the event loop so that a flood cannot pile up."""
-        with suppress(RuntimeError, CancelledError):  # the loop has closed
-            asyncio.run_coroutine_threadsafe(self._deliver(line), self._loop).result()
+        """On the reader's thread, which waits until the event loop has the line before, so a flood cannot pile up."""
+        self._in_transit.acquire()
+        try:
+            self._loop.call_soon_threadsafe(self._deliver, line)
+        except RuntimeError:  # the loop has closed
+            self._in_transit.release()
 
-    async def _deliver(self, line: bytes) -> None:
+    def _deliver(self, line: bytes) -> None:
+        self._in_transit.release()
         if len(line) >= self.process.longest_message:
             self._tell_all({"kind": "too_long"})
             return

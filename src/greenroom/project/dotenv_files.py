@@ -24,9 +24,17 @@ def unambiguous_variables(folder: Path) -> dict[str, str]:
 def variables_in_files(folder: Path) -> list[tuple[str, str]]:
     """All that an agent started here may have loaded: also `.env.local` and its kin, and a `.env` one folder down."""
     paths = [folder / ".env"]
-    with suppress(OSError):
-        paths += sorted([*folder.glob(".env.*"), *folder.glob(".dev.vars*"), *folder.glob("*/.env")])
+    # Every tapped call asks, so the folder is listed once.
+    with suppress(OSError), os.scandir(folder) as entries:
+        paths += sorted(filter(None, map(_dotenv_path, entries)))
     return [item for path in paths if path.suffix not in _TEMPLATES for item in _read(path).items()]
+
+
+def _dotenv_path(entry: os.DirEntry[str]) -> Path | None:
+    with suppress(OSError):  # a link that cannot be followed
+        if entry.is_dir():
+            return Path(entry.path, ".env")
+    return Path(entry.path) if os.path.normcase(entry.name).startswith((".env.", ".dev.vars")) else None
 
 
 def _read(path: Path) -> dict[str, str]:

@@ -64,7 +64,7 @@ class Variables:
 
     def filled_secrets(self, agent: Agent) -> dict[str, str]:
         """Of the variables that were filled in, those that are stored, or that are secret in the agent's settings."""
-        own = credentials.secrets_of(agent)
+        own = credentials.secrets_of(agent) if self._filled else {}
         filled = {
             value: name
             for value, name in self._filled.items()

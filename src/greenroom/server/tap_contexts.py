@@ -41,7 +41,8 @@ class TapContexts:
         directory = self._context.directory
 
         def find(connection: Connection) -> tuple[Scope, Target, Ledger]:
-            scope = Scope(team_id, traces.agent_owner(connection, team_id, agent_id) or "", "viewer")
+            owner = LOCAL.user_id if team_id == LOCAL.team_id else traces.agent_owner(connection, team_id, agent_id)
+            scope = Scope(team_id, owner or "", "viewer")
             target = directory.target(connection, scope, directory.find(connection, scope, agent_id))
             ledger = self._context.ops.agent_processes.ledger(team_id, agent_id, target)
             return scope, target, ledger.for_one_request(connection)

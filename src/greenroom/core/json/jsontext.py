@@ -14,7 +14,9 @@ DEFAULT_DEPTH = 100
 #: The most that `limits.nesting_depth` may be, and so what has to be read back.
 DEEPEST = 150
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SPELT_SURROGATE = re.compile(r"\\u[dD]")
 _DECODER = json.JSONDecoder(parse_constant=str)
+_FINITE_DECODER = json.JSONDecoder(parse_constant=str, parse_float=lambda text: clean(float(text)))
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
@@ -25,8 +27,12 @@ class TooDeepError(ValueError):
 
 def loads(text: str, depth: int = DEEPEST) -> Json:
     """Raises ValueError for anything but JSON. `NaN` and `Infinity` become strings."""
+    return _decoded(_DECODER, text, depth)
+
+
+def _decoded(decoder: json.JSONDecoder, text: str, depth: int) -> Json:
     try:
-        value = _DECODER.decode(text)
+        value = decoder.decode(text)
     except RecursionError:
         raise TooDeepError(depth) from None
     if len(text) > 2 * depth and text.count("{") + text.count("[") > depth:
@@ -44,10 +50,11 @@ def dumps(value: Json) -> str:
 def parse_or_text(text: str) -> Json:
     """The value that the text spells, or else the text itself."""
     try:
-        value = loads(text)
+        value = _decoded(_FINITE_DECODER, text, DEEPEST)
     except ValueError:
         return text
-    return clean(value)
+    # Only half a character is left to clean, and most texts neither hold nor spell one.
+    return clean(value) if _SPELT_SURROGATE.search(text) or clean_text(text) is not text else value
 
 
 def is_json(text: str) -> bool:

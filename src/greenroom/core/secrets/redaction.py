@@ -88,11 +88,13 @@ class Redactor:
         self._compiled = None
 
     def text(self, text: str) -> str:
+        if not (spans := self._spans(text)):
+            return text
         pieces, position = [], 0
-        for start, end, replacement in self._spans(text):
+        for start, end, replacement in spans:
             pieces += [text[position:start], replacement]
             position = end
-        return "".join([*pieces, text[position:]]) if pieces else text
+        return "".join([*pieces, text[position:]])
 
     def value(self, value: Json) -> Json:
         if isinstance(value, str):
@@ -238,8 +240,11 @@ class Redactor:
         """Where the secrets are, in order, each with its mask. Two that overlap become one."""
         if len(text) < SHORTEST_SECRET:
             return []
-        found = [(match.start(), match.end(), self._masks[match[0]]) for match in self._listed(text)]
-        found += [(a, b, mask(name)) for a, b, name in shapes.found_in(text) if text[a:b] not in self._plain]
+        listed, shaped = list(self._listed(text)), list(shapes.found_in(text))
+        if not (listed or shaped):
+            return []
+        found = [(match.start(), match.end(), self._masks[match[0]]) for match in listed]
+        found += [(a, b, mask(name)) for a, b, name in shaped if text[a:b] not in self._plain]
         spans: list[tuple[int, int, str]] = []
         for start, end, replacement in sorted(found, key=lambda span: span[0]):
             if spans and start < spans[-1][1]:

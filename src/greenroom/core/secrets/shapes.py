@@ -5,8 +5,8 @@ is still arriving. Each rule starts with fixed text and has a longest match, so 
 """
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 #: What people write where no secret is needed, or in an example.
@@ -18,6 +18,7 @@ _PLACEHOLDER = re.compile(
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _RUNS = re.compile(r"[A-Za-z0-9]{8,}")
 _LONGEST = 13_200
+_LONGEST_REMEMBERED = 200
 _KEY = r"[\w-]"
 _IN_LOGIN = r"""[^\s/?#"'<>\[\]\\`]"""
 _ASSIGNED = r"""[\w.~+/=!@#%^*-]"""
@@ -114,7 +115,17 @@ def is_secret_field(name: str, value: str) -> bool:
     return len(value) <= 1000 and bool(_SECRET_FIELD.search(name[-40:])) and looks_like_token(value)
 
 
-def found_in(text: str) -> Iterator[Found]:
+def found_in(text: str) -> Iterable[Found]:
+    return _found_in_short(text) if len(text) <= _LONGEST_REMEMBERED else _search(text)
+
+
+# The same keys, names and ids come in event after event.
+@lru_cache(maxsize=2048)
+def _found_in_short(text: str) -> tuple[Found, ...]:
+    return tuple(_search(text))
+
+
+def _search(text: str) -> Iterator[Found]:
     pattern, rules = _whole()
     position = 0
     while match := pattern.search(text, position):

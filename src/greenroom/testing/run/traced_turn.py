@@ -29,13 +29,15 @@ async def traced_turn(conversation: Conversation, run: TurnRun, watch: "Watch | 
     async with watch.running(run.plan.turn, run.plan.input.mocks):
         turn = await conversation.finish(run)
     steps = await watch.steps_of(turn)
-    return TracedTurn(with_masked_steps(turn, run, watch), with_traced(conversation.unmasked_turns[-1], steps))
+    masked_steps, real = masked_steps_of(run, watch), conversation.unmasked_turns[-1]
+    masked = with_traced(turn, masked_steps)
+    # Most turns hold no secret, and need merging only once.
+    return TracedTurn(masked, masked if (real, steps) == (turn, masked_steps) else with_traced(real, steps))
 
 
-def with_masked_steps(turn: Turn, run: TurnRun, watch: "Watch") -> Turn:
+def masked_steps_of(run: TurnRun, watch: "Watch") -> list[Step]:
     from greenroom.tracing.calls.tool_results import masked_tool
-    from greenroom.tracing.merge import with_traced
 
     for value, name in watch.secrets.items():
         run.redactor.add(value, name)
-    return with_traced(turn, [masked_tool(step, run.redactor) if step.kind == "tool" else step for step in watch.steps])
+    return [masked_tool(step, run.redactor) if step.kind == "tool" else step for step in watch.steps]

@@ -7,11 +7,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from greenroom.core.errors import StorageError
 from greenroom.core.json import jsontext
-from greenroom.core.turn import Step, Usage
+from greenroom.core.turn import Step
 from greenroom.core.turn.script import CallSite
 from greenroom.core.values import Json, JsonObject, timestamp
 from greenroom.models.api import ModelApi
-from greenroom.models.pricing import price_soon
+from greenroom.models.pricing import load_prices, price_soon
 from greenroom.tracing.calls.model_reply import ModelReply
 from greenroom.tracing.calls.sent_request import SentRequest
 from greenroom.tracing.calls.stand_ins import stand_ins, unassigned, unread_reply
@@ -120,7 +120,7 @@ class TappedStep:
     async def _save_opening(self, place: _FindPlace) -> None:
         await self._save([*await self._open(place), Traced(self._place.turn_id, self._step)])
         # The price table takes a moment to load, and the model is busy anyway.
-        await price_soon(self._step.model, Usage(input_tokens=0, output_tokens=0))
+        await load_prices()
 
     async def _save_ending(self, opening: asyncio.Task[None] | None, duration_ms: float, error: str | None) -> None:
         ended_at = timestamp()

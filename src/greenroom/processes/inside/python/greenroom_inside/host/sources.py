@@ -15,6 +15,8 @@ _SITE, _DIST = (f"{os.sep}{kind}-packages{os.sep}" for kind in ("site", "dist"))
 
 # Files that the project depends on, though they are not imported or failed to import.
 _also_read: set[str] = set()
+# Every turn ends with a look for the project's modules, among thousands of these.
+_library_modules: set[str] = set()
 
 
 def is_installed(path: str) -> bool:
@@ -26,7 +28,14 @@ def is_own(path: str) -> bool:
 
 
 def own_modules() -> list[Any]:
-    return [module for module in list(sys.modules.values()) if is_own(file_of(module) or "<none>")]
+    own = []
+    for name, module in sys.modules.copy().items():
+        if name not in _library_modules and (path := file_of(module)):
+            if is_own(path):
+                own.append(module)
+            else:
+                _library_modules.add(name)
+    return own
 
 
 def own_frame() -> FrameType | None:
