@@ -303,10 +303,14 @@ async def test_a_corrected_request_names_each_parameter_that_it_lost_and_counts_
 
     parameters = {"temperature": 0, "stream_options": {"include_usage": True}}
     conversation = model(fake_agent(answer), "azure", "openai", "prod", parameters=parameters)
+    conversation.documents = [Document("d", "bill.pdf", "application/pdf", b"%PDF", "Total: 7", "pictures")]
 
     turn = await conversation.say("Hi")
 
-    assert turn.notices == ["Sent without temperature, stream_options, which prod does not take here."]
+    assert turn.notices == [
+        'Left out of the text of "bill.pdf": pictures.',
+        "Sent without temperature, stream_options, which prod does not take here.",
+    ]
     assert (turn.text, turn.usage.input_tokens, turn.gaps) == ("Hi", 5, [])
     assert [exchange.status for exchange in conversation.wire] == [400, 400, 200]
     assert ["sent it again" in part.text for part in turn.parts if part.kind == "log"] == [True, True]

@@ -34,6 +34,8 @@ class TurnPrinter:
         self._shown_calls: Counter[str] = Counter()
         self._reported_calls: Counter[str] = Counter()
         self._answered_parts: set[str] = set()
+        # An event that adds a notice has the earlier ones too.
+        self._shown_notices: set[str] = set()
 
     def on_event(self, event: Event) -> None:
         if not self._as_json:
@@ -87,7 +89,9 @@ class TurnPrinter:
                 self._note(f"[file] {part['name'] or part['media_type'] or part['url'][:80]}")
         elif isinstance(event, TurnSet):
             for notice in event.fields.get("notices", ()):
-                self._note(notice)
+                if notice not in self._shown_notices:
+                    self._shown_notices.add(notice)
+                    self._note(notice)
         elif isinstance(event, TextAppended):
             part = self._parts[event.part_id]
             if part["kind"] in ("text", "reasoning"):

@@ -325,12 +325,9 @@ class TurnRun:
         if parent and not (must_resend or rebuilt):
             has_moved = holds and not _same_server(parent, self.plan.turn)
             notices += memory_notices(plan.history, has_moved=has_moved)
-        if notices:
-            self._add_notices(*notices)
+        for notice in notices:
+            self._reply.notice(notice)
         return plan
-
-    def _add_notices(self, *notices: str) -> None:
-        self._writer.set_turn(notices=[*self.fold.turn().notices, *notices])
 
     def _choose_file_forms(self, abilities: Abilities) -> None:
         given = self.plan.input
@@ -344,7 +341,7 @@ class TurnRun:
         for file in files:
             document = self.plan.documents[file.id]
             if file.sent_as == "text" and document.left_out:
-                self._add_notices(f'{LEFT_OUT} "{file.name}": {document.left_out}.')
+                self._reply.notice(f'{LEFT_OUT} "{file.name}": {document.left_out}.')
             if file.sent_as == "text" and not document.text:
                 problem = f'This agent cannot take {file.media_type} files, and no text was read from "{file.name}".'
                 raise TurnError("config", f"{problem} Remove the file, or extract its text first.")
@@ -380,7 +377,7 @@ class TurnRun:
             self._reply.end_request()
         self._remove_said_before(has_ended=True)
         if isinstance(self._script, FromStep) and ending.status == "completed" and not self._script.reached:
-            self._add_notices(_NOT_REACHED)
+            self._reply.notice(_NOT_REACHED)
         if self._rounds is None and (parent := self.plan.parent):
             # The agent was not reached, so its session stands where the parent left it.
             self._writer.set_turn(session=parent.session, state=parent.state)

@@ -223,7 +223,7 @@ class Reply:
         """Stands above the reply in the chat, once."""
         if text not in self._notices:
             self._notices = [*self._notices, text]
-            self._updates.set(None, {"notices": self._notices})
+            self._writer.set_turn(notices=self._notices)
 
     def truncated(self) -> None:
         self._updates.set(None, {"truncated": True})
