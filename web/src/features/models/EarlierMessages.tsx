@@ -1,22 +1,36 @@
 import { X } from "lucide-react";
 import { useState } from "react";
 import { type JsonObject, stringifyJson } from "../../api";
-import { Field, IconButton, jsonError, Textarea } from "../../ui";
+import { Button, Field, IconButton, jsonError, plural, Textarea } from "../../ui";
 import styles from "./Models.module.css";
 import { parsed, summaryOf } from "./settings";
 import { useDebouncedField } from "./useDebouncedField";
 
 type Props = { messages: JsonObject[]; onChange: (messages: JsonObject[]) => void };
 
+const MESSAGES_AT_ONCE = 30;
+
+/** A long history shows its latest messages, since each is a field that the browser must lay out. */
 export function EarlierMessages({ messages, onChange }: Props) {
-  return messages.map((message, index) => (
-    <Message
-      key={index}
-      number={index + 1}
-      message={message}
-      onChange={(changed) => onChange(changed ? messages.with(index, changed) : messages.toSpliced(index, 1))}
-    />
-  ));
+  const [shown, setShown] = useState(MESSAGES_AT_ONCE);
+  const skipped = Math.max(messages.length - shown, 0);
+  return (
+    <>
+      {skipped > 0 && (
+        <Button size="sm" onClick={() => setShown(shown * 5)}>
+          Show {plural(skipped, "earlier message")}
+        </Button>
+      )}
+      {[...messages.entries()].slice(skipped).map(([index, message]) => (
+        <Message
+          key={index}
+          number={index + 1}
+          message={message}
+          onChange={(changed) => onChange(changed ? messages.with(index, changed) : messages.toSpliced(index, 1))}
+        />
+      ))}
+    </>
+  );
 }
 
 type MessageProps = { number: number; message: JsonObject; onChange: (message: JsonObject | null) => void };

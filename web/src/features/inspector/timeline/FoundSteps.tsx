@@ -66,7 +66,7 @@ export function FoundSteps({ wish, onWish, ...props }: TimelineProps & { wish: W
   return (
     // biome-ignore lint/a11y/noStaticElementInteractions: it only hears the key that is pressed in the controls inside it
     <div
-      style={{ display: "contents" }}
+      className={styles.narrowed}
       onKeyDown={(event) => {
         if (event.key !== "/" || event.target === field.current) return;
         event.preventDefault();
