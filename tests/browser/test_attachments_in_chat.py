@@ -11,8 +11,9 @@ from tests.support.sample_files import made, picture, saved, scanned_pdf, text_p
 HAND_OVER = """(element, [how, name, text]) => {
     const data = new DataTransfer();
     data.items.add(new File([text], name));
-    const init = {bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data};
-    element.dispatchEvent(how === "paste" ? new ClipboardEvent(how, init) : new DragEvent(how, init));
+    // Firefox's ClipboardEvent ignores the data that a script gives it.
+    const event = new Event(how, {bubbles: true, cancelable: true});
+    element.dispatchEvent(Object.assign(event, {clipboardData: data, dataTransfer: data}));
 }"""
 FAKE_SCREEN = """navigator.mediaDevices.getDisplayMedia = async () => {
     const canvas = Object.assign(document.createElement("canvas"), {width: 320, height: 200});

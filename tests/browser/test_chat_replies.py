@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_accessible
+from tests.support.browser import allow_clipboard
 from tests.support.fake_agent import Play, calls, delta, says, sse, whole
 from tests.support.processes import eventually, free_port
 
@@ -88,7 +89,7 @@ def test_a_remote_image_loads_only_on_a_click(fake_agent, open_chat):
 
 def test_code_tables_and_sub_agents_are_drawn_and_copy_confirms(open_chat):
     chat = open_chat()
-    chat.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    allow_clipboard(chat.page)
     assert_accessible(chat.page)
 
     chat.button("Plan a day in Lisbon").click()

@@ -28,6 +28,8 @@ QUIET_FIREFOX = {
     "extensions.systemAddon.update.enabled": False,
     "services.settings.server": "data:,#remote-settings-dummy/v1",
 }
+# Headless Firefox has no pointer, so the page would take it for a phone. 6 means fine, and able to hover.
+WITH_A_MOUSE = {"ui.primaryPointerCapabilities": 6, "ui.allPointerCapabilities": 6}
 # Over BiDi, Playwright fills a field by setting its value, which React does not take for typing.
 FILL_BY_TYPING = """Object.defineProperty(window, "__pw_bidiInsertText", {
   get: () => (text) => void document.execCommand("insertText", false, text),
@@ -47,7 +49,7 @@ def launch_firefox(playwright, program):
     return playwright.firefox.launch(
         channel="moz-firefox",
         executable_path=shutil.which(program) or program,
-        firefox_user_prefs=QUIET_FIREFOX,
+        firefox_user_prefs={**QUIET_FIREFOX, **WITH_A_MOUSE, "dom.events.testing.asyncClipboard": True},
         # A release build ignores `services.settings.server` without this.
         env={**os.environ, "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"},
     )
@@ -89,13 +91,18 @@ def open_page(browser):
         if urlsplit(request.url).hostname not in ("127.0.0.1", "localhost", None):
             problems.append(f"request to {request.url}")
 
+    def note_error(error):
+        # Firefox reports a refused WebSocket as if a script had failed.
+        if "establish a connection to the server at ws://127.0.0.1" not in str(error.error):
+            problems.append(str(error.error))
+
     def start(server, path="/", token=TOKEN, **options):
         context = browser.new_context(**{"viewport": {"width": 1440, "height": 900}, **options})
         if browser.browser_type.name == "firefox":
             context.add_init_script(FILL_BY_TYPING)
         # No other host resolves, so such a request fails unless the test answers it itself.
         context.on("requestfailed", note_foreign)
-        context.on("weberror", lambda error: problems.append(str(error.error)))
+        context.on("weberror", note_error)
         contexts.append(context)
         page = context.new_page()
         page.goto(f"{server.url}{path}{'&' if '?' in path else '?'}token={token}" if token else f"{server.url}{path}")
@@ -105,6 +112,12 @@ def open_page(browser):
     for context in contexts:
         context.close()
     assert problems == []
+
+
+def allow_clipboard(page):
+    """Firefox has no such permission, and is launched with the clipboard open instead."""
+    if page.context.browser.browser_type.name == "chromium":
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
 
 
 def send(page, text):
