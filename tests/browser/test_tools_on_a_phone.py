@@ -92,6 +92,7 @@ def test_model_mode_with_its_tools_and_a_comparison(chat_server, fake_agent, htt
     page.keyboard.press("Enter")
     expect(dialog).to_contain_text("Invalid JSON format")
     assert_usable(page)
+    page.keyboard.press("Escape")  # the first one only warns that the typed mock would be lost
     closes_back_to(button(page, "Mock tools"))
 
     button(page.get_by_role("banner"), "Compare").press("Enter")
