@@ -42,7 +42,7 @@ def test_an_agent_is_added_found_edited_and_deleted(server, open_page, fake_agen
     expect(page.get_by_role("option", name="only-a-prompt")).to_have_count(0)
     assert_accessible(page)
     page.keyboard.type("add an agent")
-    expect(page.get_by_role("option", selected=True)).to_have_text("Add an agent")
+    expect(page.get_by_role("listbox").get_by_role("option", selected=True)).to_have_text("Add an agent")
     page.keyboard.press("Control+a")
     page.keyboard.type("sett")
     expect(page.get_by_role("option", name="weather")).to_have_count(0)

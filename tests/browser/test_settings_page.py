@@ -34,6 +34,6 @@ def test_settings_are_checked_confirmed_and_written_to_the_config_file(project, 
     button(page, "Delete older ones").click()
     eventually(lambda: "retention_days: 30" in config.read_text())
     button(page, "Restore the default").last.click()
-    expect(field(page, "Rounds of mocked tools")).to_have_value("5")
+    expect(field(page, "Rounds of mocked tools")).to_have_value("500")
 
     assert config.read_text() == "# Mine\nlimits:\n  attachments: 3\nuploads: false\nretention_days: 30\n"

@@ -9,6 +9,8 @@ from greenroom.protocols import detection
 from tests.support.frameworks import FRAMEWORKS, PICTURE, adapter_of, calls_of, each_framework, reopen, stopped
 
 HOLDERS = ("adk", "cloudflare", "langgraph")
+#: LangGraph lists its assistants only to a POST, which changes nothing.
+READING_POSTS = {"langgraph": ["POST /assistants/search"]}
 
 
 @each_framework()
@@ -153,7 +155,7 @@ async def test_probes_send_no_message(name, framework, network):
 
     assert found.protocol == FRAMEWORKS[name][0]
     posts = [attempt.request for attempt in found.tried if attempt.request.startswith("POST")]
-    assert posts == (["POST /"] if name == "ag-ui" else [])
+    assert posts == (["POST /"] if name == "ag-ui" else READING_POSTS.get(name, []))
 
 
 @each_framework()
@@ -165,7 +167,8 @@ async def test_reading_alone_tells_the_protocol_and_the_apps(name, framework, ne
         FRAMEWORKS[name][0] not in ("ag-ui", "vercel"),
     )
     assert found.match.apps == {"adk": ["reference"], "langgraph": ["agent"]}.get(name, [])
-    assert [attempt.request for attempt in found.tried if attempt.request.startswith("POST")] == []
+    posts = [attempt.request for attempt in found.tried if attempt.request.startswith("POST")]
+    assert posts == READING_POSTS.get(name, [])
 
 
 @each_framework()

@@ -111,7 +111,8 @@ async def test_assistants_are_listed_and_found_beyond_the_first_page(fake_agent,
 
     agent = fake_agent(answer, get={"/info": whole({"flags": {"assistants": True}})})
 
-    apps = (await detect(Target("a", Agent(url=agent.url, protocol="langgraph")), network)).match.apps
+    patient = Agent(url=agent.url, protocol="langgraph", limits={"detection_timeout_s": 30})
+    apps = (await detect(Target("a", patient), network)).match.apps
     turns = [await chat(agent.url, protocol="langgraph", app=app).say("hi") for app in (None, "Shop 1199", *apps[-2:])]
 
     assert (len(apps), apps[0]) == (1201, "g")

@@ -47,8 +47,10 @@ class LangGraphAdapter(FrameworkAdapter):
         if not await self._is_langgraph():
             return None
         graphs, made = await self._described_graphs(), []
-        with suppress(TurnError):
-            made = list(assistants.by_name(await self._assistants()))
+        # A long list of assistants must not use up the time in which the protocol has to be told.
+        with suppress(TurnError, TimeoutError):
+            listed = await asyncio.wait_for(self._assistants(), self.agent.limits.detection_timeout_s / 2)
+            made = list(assistants.by_name(listed))
         apps = list(dict.fromkeys([*graphs, *made]))
         return Match(evidence="GET /info", name=graphs[0] if len(graphs) == 1 else None, apps=apps)
 

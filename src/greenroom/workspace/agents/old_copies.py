@@ -21,6 +21,8 @@ from greenroom.workspace.workspace import Workspace
 
 #: Of these a copy has only the keys that the page set. Of any other setting it has the whole.
 _PARTIAL = (("headers",), ("params",))
+#: A copy spells out the default of its day for each MCP server, which its user never chose.
+_DEFAULT_TIMEOUT_THEN = 120
 
 
 @dataclass
@@ -40,6 +42,9 @@ def merged(in_file: Agent, copy: JsonObject, copy_is_newer: bool, variables_set:
     set_aside: dict[Place, Json] = {}
     ours = in_file.model_dump(exclude_defaults=True)
     theirs = Agent.model_validate(copy).model_dump(exclude_defaults=True, exclude={"limits"})
+    for name, server in theirs.get("mcp", {}).items():
+        if server.get("timeout_s") == _DEFAULT_TIMEOUT_THEN != ours.get("mcp", {}).get(name, {}).get("timeout_s"):
+            del server["timeout_s"]
 
     def overruled(place: Place, mine: Json, saved: Json) -> Json:
         set_aside[place] = saved
