@@ -6,64 +6,47 @@ from typing import Any, cast
 
 import uvicorn
 from fastapi import FastAPI
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from greenroom.server import pages
 from greenroom.server.auth.callers import SIGNED_IN
 from greenroom.server.context import Context
 from greenroom.server.middleware import failures
 from greenroom.server.middleware.guard import API_PREFIX, BoundedHeadProtocol, Guard
-from greenroom.server.routes import (
-    agents,
-    attachments,
-    conversations,
-    inspector,
-    mcp,
-    models,
-    one_shot,
-    runners,
-    settings,
-    sign_in,
-    single_sign_on,
-    status,
-    tables,
-    team,
-    tests,
-    traces,
-    turns,
-)
+from greenroom.server.routes import agents
 from greenroom.server.schemas import Problem
 
-#: Every route on these needs a caller.
-_SIGNED_IN = (
-    turns,
-    inspector,
-    conversations,
-    agents,
-    sign_in,
-    single_sign_on,
-    status,
-    settings,
-    models,
-    attachments,
-    tables,
-    tests,
-    traces,
-    mcp,
-    one_shot,
-    team,
-    runners,
-)
-#: These check for themselves, or are open to anyone.
-_PUBLIC = (status.public, sign_in.public, single_sign_on.public, runners.public)
+#: All that the page needs in order to appear, apart from its assets.
+_FIRST_PATHS = ("/", f"{API_PREFIX}/agents")
 
 
 def create_app(context: Context) -> FastAPI:
     """Its lifespan starts and stops the context's operations."""
-    app = describe_app()
+    app = _bare_app()
     app.state.context = context
+    app.add_middleware(_AllRoutesWhenNeeded, whole=app)
     app.add_middleware(Guard, context=context)
     return app
+
+
+class _AllRoutesWhenNeeded:
+    """The page and the agents answer before the other routes load. Loading all first misses the goal for launch."""
+
+    def __init__(self, app: ASGIApp, whole: FastAPI) -> None:
+        self._app = app
+        self._lacking: FastAPI | None = whole
+        self._first = len(whole.routes)
+        whole.include_router(agents.router, prefix=API_PREFIX, dependencies=[SIGNED_IN])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "/")
+        if self._lacking and path not in _FIRST_PATHS and not path.startswith("/assets/"):
+            from greenroom.server.routes.routers import include_all
+
+            del self._lacking.routes[self._first :]
+            include_all(self._lacking)
+            self._lacking = None
+        await self._app(scope, receive, send)
 
 
 def http_server(app: ASGIApp) -> uvicorn.Server:
@@ -82,6 +65,14 @@ def http_server(app: ASGIApp) -> uvicorn.Server:
 
 def describe_app() -> FastAPI:
     """The routes alone, which is enough for the OpenAPI document."""
+    from greenroom.server.routes.routers import include_all
+
+    app = _bare_app()
+    include_all(app)
+    return app
+
+
+def _bare_app() -> FastAPI:
     app = FastAPI(
         title="Greenroom",
         version="1",
@@ -96,11 +87,6 @@ def describe_app() -> FastAPI:
         responses={"4XX": {"model": Problem}},
     )
     app.include_router(pages.root)
-    app.include_router(traces.root)
-    for module in _SIGNED_IN:
-        app.include_router(module.router, prefix=API_PREFIX, dependencies=[SIGNED_IN])
-    for router in _PUBLIC:
-        app.include_router(router, prefix=API_PREFIX)
     failures.explain_in(app)
     return app
 
