@@ -70,7 +70,7 @@ class Agent(Setting):
         return self.model_copy(update=changes)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     """An agent ready to call: variables filled in, stored credentials added, limits complete.
 

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -127,6 +126,8 @@ def _read(path: Path) -> Json:
     text = textfile.read_text(path)
     try:
         if path.suffix == ".toml":
+            import tomllib
+
             return tomllib.loads(text)
         # Line breaks stay, so that an error names the right line.
         text = _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from statistics import median
 
 from pydantic import Field
 
@@ -130,6 +129,8 @@ class _Tally:
         )
 
     def totals(self) -> ColumnTotals:
+        from statistics import median
+
         return ColumnTotals(
             **self._share(),
             **self._costs,

@@ -8,6 +8,7 @@ from functools import cache
 from itertools import chain, count, product
 from typing import Any, get_args, get_origin
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
+from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel
 
@@ -21,6 +22,8 @@ _NOT_SECRET = frozenset({"sec-websocket-key"})
 MASK = re.compile(r"\[redacted:(\w+)\]")
 _URL_PASSWORD = re.compile(r"(?<=://)([^/?#@:\[]*):([^/?#]*)@")
 _URL_PARAMETER = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]+)")
+#: Every turn of a test run has the same target.
+_OF_TARGETS: "WeakKeyDictionary[Target, Redactor]" = WeakKeyDictionary()
 
 
 def mask(name: str) -> str:
@@ -62,11 +65,16 @@ class Redactor:
 
     @classmethod
     def for_target(cls, target: Target) -> "Redactor":
-        redactor = cls(credentials.secrets_of_target(target), credentials.plain_values_of(target.agent))
-        for value in credentials.values_of(target.agent):
-            if value.secrets and len(value.text) < SHORTEST_SECRET:
-                redactor._add_short(value.place[-1], value.text)
-        return redactor
+        """Each caller gets a copy, since a turn adds the secrets that it meets."""
+        if (first := _OF_TARGETS.get(target)) is None:
+            first = cls(credentials.secrets_of_target(target), credentials.plain_values_of(target.agent))
+            for value in credentials.values_of(target.agent):
+                if value.secrets and len(value.text) < SHORTEST_SECRET:
+                    first._add_short(value.place[-1], value.text)
+            _OF_TARGETS[target] = first
+        own = copy(first)
+        own._masks, own._values, own._short = dict(first._masks), dict(first._values), dict(first._short)
+        return own
 
     def add(self, value: str, name: str) -> None:
         value = value.strip()

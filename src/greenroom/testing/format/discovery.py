@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from greenroom.core.errors import InputError
@@ -19,6 +20,7 @@ def files_in(folder: Path) -> Iterator[Path]:
 
 def find_files(paths: Sequence[Path]) -> list[Path]:
     found: dict[Path, None] = {}
+    resolved = cache(Path.resolve)
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder. Check the path.")
@@ -28,7 +30,7 @@ def find_files(paths: Sequence[Path]) -> list[Path]:
                 f"No tests found in {path.resolve()}. A test is a file named *.greenroom.yaml: "
                 '"Export Session as Test Case" in the chat writes one.'
             )
-        found.update(dict.fromkeys(file.parent.resolve() / file.name for file in here))
+        found.update(dict.fromkeys(resolved(file.parent) / file.name for file in here))
     return list(found)
 
 

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 _IN_MEMORY_BYTES = 1 << 20
+_UNWRITTEN_BYTES = 1 << 18
 
 
 class Spool(Generic[T]):
@@ -18,7 +19,8 @@ class Spool(Generic[T]):
         self._file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._offsets = array("q", [-1]) * length
         self._end = 0
-        #: What is nested too deeply to be written, or met a full disk.
+        self._room = _UNWRITTEN_BYTES
+        #: The first values, which reports read many times; also what is nested too deeply to write, or met a full disk.
         self._unwritten: dict[int, T] = {}
 
     def __contains__(self, position: int) -> bool:
@@ -27,6 +29,9 @@ class Spool(Generic[T]):
     def __setitem__(self, position: int, value: T) -> None:
         try:
             data = pickle.dumps(value)
+            if len(data) <= self._room or position in self._unwritten:
+                self._unwritten[position], self._room = value, self._room - len(data)
+                return
             self._file.seek(self._end)
             self._file.write(data)
             self._file.flush()
