@@ -3,7 +3,6 @@
 import re
 import threading
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_accessible
@@ -187,7 +186,6 @@ def test_a_result_that_reports_an_error_gets_no_check(fake_agent, open_chat):
     expect(turn.locator("img, script")).to_have_count(0)
 
 
-@pytest.mark.main_story
 def test_an_approval_and_the_selected_call_outlive_a_reload(open_chat):
     chat = open_chat()
     call = chat.say("Delete the old report", ends="input_required").get_by_role("button", name="delete_file(")

@@ -46,6 +46,7 @@ def test_a_save_runs_what_failed_first_and_never_old_code(write, project, librar
     assert watching.returncode == 143
 
 
+@pytest.mark.slow
 def test_what_a_run_writes_sets_off_no_other(tmp_path):
     async def watch():
         (tmp_path / "memory.json").write_text("")

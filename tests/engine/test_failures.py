@@ -56,6 +56,7 @@ async def test_a_refused_connection_says_to_start_the_agent(protocol, chat):
 
 
 @pytest.mark.parametrize("filler", [HANG, ": keep-alive\n\n", delta("")], ids=["nothing", "comments", "empty deltas"])
+@pytest.mark.slow
 async def test_silence_fails_the_turn_and_keep_alives_do_not_count(filler, fake_agent, chat):
     agent = fake_agent(Play(itertools.chain([delta("So ")], itertools.cycle([filler, 0.05]))))
 

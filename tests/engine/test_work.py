@@ -4,6 +4,8 @@ import asyncio
 import itertools
 import json
 
+import pytest
+
 from greenroom.core.turn import Step
 from greenroom.core.values import timestamp
 from tests.support.fake_agent import HANG, Play, delta, says
@@ -50,6 +52,7 @@ async def run_with(conversation, steps):
     return await conversation.finish(run)
 
 
+@pytest.mark.slow
 async def test_a_timeout_names_the_work_that_was_open_and_its_setting(fake_agent, chat):
     def play(seen):
         frames = SILENCES[int(seen.json["case"])][1]
@@ -67,6 +70,7 @@ async def test_a_timeout_names_the_work_that_was_open_and_its_setting(fake_agent
         assert turn.error.message.endswith(f"limits.{'idle' if told == SILENT else 'work'}_timeout_s.")
 
 
+@pytest.mark.slow
 async def test_traced_steps_that_keep_coming_outlast_both_limits(fake_agent, chat):
     steps = []
 
@@ -79,6 +83,7 @@ async def test_traced_steps_that_keep_coming_outlast_both_limits(fake_agent, cha
     assert (await run_with(conversation, one_more)).text == "Done"
 
 
+@pytest.mark.slow
 async def test_work_never_gets_less_time_than_silence(fake_agent, chat):
     limits = {"idle_timeout_s": 1, "work_timeout_s": 0.1}
     conversation = chat(fake_agent(Play([HANG])).url, protocol="openai", model="m", limits=limits)

@@ -90,6 +90,7 @@ async def test_without_a_pool_the_server_ends_with_the_turn(chat, fake_agent):
     assert not is_running(turn.tool_calls[0].result)
 
 
+@pytest.mark.slow
 async def test_tool_time_is_not_the_models_silence_but_has_its_own_limit(with_tools, http_mcp):
     waits = calls(("wait", {"seconds": 0}), ("wait", {"seconds": 600}))
     server = {"url": http_mcp().url, "timeout_s": 5}

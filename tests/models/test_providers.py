@@ -122,6 +122,7 @@ def test_the_stand_ins_refuse_requests_that_break_each_rule(hosts):
     assert "thought_signature" in refusal("gemini", "chat/completions", model=GEMINI, messages=unsigned)
 
 
+@pytest.mark.slow
 def test_the_api_follows_the_settings_and_parameters_for_chat_completions_keep_working(server, hosts, fake_agent):
     set_up(server, hosts)
     play, host = hosts["openai"]

@@ -79,6 +79,7 @@ async def test_the_process_is_kept_until_a_module_of_the_project_is_edited(calla
         ("time.sleep(600)", "limits.idle_timeout_s"),
     ],
 )
+@pytest.mark.slow
 async def test_an_error_a_crash_or_a_hang_fails_only_its_turn(fault, words, callable_chat):
     source = f"import os, time\ndef respond(message):\n    yield str(os.getpid())\n    if message == 'bad': {fault}"
     conversation = callable_chat(source, limits={"idle_timeout_s": 4})

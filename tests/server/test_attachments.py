@@ -31,6 +31,7 @@ def heard(agent):
     return [message["content"] for message in agent.posts[-1].json["messages"] if message["role"] == "user"]
 
 
+@pytest.mark.slow
 def test_a_removed_document_is_absent_from_the_next_request_and_its_history(shared_server, agent):
     chat = conversation_with(shared_server, agent)
     notes = attach(shared_server, chat, "notes.txt", b"The code word is heron")

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from contextlib import closing
 
+import pytest
 from sqlalchemy import text
 
 from greenroom.core.turn import Step
@@ -37,6 +38,7 @@ def wait_until_gone(home, *words):
     assert eventually(lambda: not any(word.encode() in folder_bytes(home) for word in words))
 
 
+@pytest.mark.slow
 def test_a_conversation_and_a_file_leave_the_disk_while_the_server_runs(server, fake_agent, tmp_path):
     home, chance = tmp_path / "home", random.Random(1)
     agent_id = server.add_agent(url=fake_agent(says("Noted.")).url, protocol="openai")
@@ -59,6 +61,7 @@ def test_a_conversation_and_a_file_leave_the_disk_while_the_server_runs(server, 
     assert server.say(kept, "Still there?")["text"] == "Noted."
 
 
+@pytest.mark.slow
 def test_agents_and_a_conversations_unassigned_calls_go_too(server, tmp_path):
     home = tmp_path / "home"
     agent_id = server.add_agent(url="http://localhost:1", system_prompt="Talk like a pelican.")

@@ -4,6 +4,7 @@ import base64
 import json
 import random
 
+import pytest
 from PIL import Image
 
 from greenroom.core.json import jsontext
@@ -57,6 +58,7 @@ def test_repeats_are_stored_once_and_an_erased_file_leaves_every_piece(
     assert b"kingfisher" not in readable(where)
 
 
+@pytest.mark.slow
 def test_an_export_with_many_repeats_shares_them_and_imports_whole(shared_server, fake_agent):
     server, prompt = shared_server, "a plain word " * 70_000
     chat = conversation_with(server, fake_agent(says(prose(10_000, 1))), system_prompt=prompt)
@@ -83,6 +85,7 @@ def test_an_export_with_many_repeats_shares_them_and_imports_whole(shared_server
     assert "cannot be shared" in refusal(lambda shared: shared.update(name=[]))
 
 
+@pytest.mark.slow
 def test_a_viewer_that_comes_late_gets_the_large_events_that_a_running_turn_has_let_go(shared_server, fake_agent):
     server, prompt = shared_server, prose(20_000)
     chat = conversation_with(server, fake_agent(Play([delta("So far"), HANG])), system_prompt=prompt)

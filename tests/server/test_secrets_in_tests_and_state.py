@@ -32,6 +32,7 @@ def test_a_drafts_text_is_stored_encrypted_and_can_be_run_again(server, tmp_path
     assert (run["passed"], run["again"]["draft"]["text"]) == (1, text)
 
 
+@pytest.mark.slow
 def test_a_bad_files_error_quotes_no_secret(project, server):
     (project / ".env").write_text("SHOP_TOKEN=tulips-4821-canary\n")
     text = "agent: ${SHOP_TOKEN}\nsteps:\n  - send_user_message: Hi\n"

@@ -50,6 +50,7 @@ def test_no_piece_stays_of_rows_that_moved_between_pages_and_a_reader_only_delay
             assert deletions.pending(connection) == {}
 
 
+@pytest.mark.slow
 async def test_a_large_file_is_rewritten_once_it_has_lain_idle(tmp_path, monkeypatch):
     monkeypatch.setattr(scrubbing, "_REWRITTEN_BYTES", 0)
     chance = random.Random(1)

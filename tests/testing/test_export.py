@@ -52,6 +52,7 @@ def test_an_export_sends_again_all_that_the_conversation_sent_and_holds_no_secre
     assert agent.posts[-1].headers["authorization"] == "Bearer sk-of-the-job"
 
 
+@pytest.mark.slow
 def test_an_export_follows_the_latest_branch_with_its_approvals_and_passes(server, write, project):
     conversation = server.conversation()
     assert server.api.get(f"/conversations/{conversation}/test-draft").status_code == 422

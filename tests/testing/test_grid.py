@@ -1,6 +1,7 @@
 import csv
 import io
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import send
@@ -38,6 +39,7 @@ def rows_of(server, run, show):
     return server.get(f"/test-runs/{run['id']}/grid?show={show}")["rows"]
 
 
+@pytest.mark.slow
 def test_a_run_goes_over_rows_repeats_and_columns_and_its_pass_rate_decides(server, write, fake_agent):
     second_time = iter([False, True] * 9)
     agent = fake_agent(doubling(lambda prompt, n: "quick" in prompt and (n == 2 or (n == 4 and next(second_time)))))

@@ -79,6 +79,7 @@ def test_it_approves_only_what_the_test_allows(play, allowed, is_deleted):
         ([lambda seen: says(seen.json["messages"][-1]["content"])], "error", "repeated its instructions", 0),
     ],
 )
+@pytest.mark.slow
 def test_how_the_step_ends(play, lines, status, words, turns):
     [case] = play(["simulate_user: {goal: Chat, max_turns: 2}"], *lines)[0].cases
     assert (case.status, len(case.turns)) == (status, turns)
@@ -104,6 +105,7 @@ def test_costs_stand_apart_budgets_add_up_and_the_agent_never_sees_the_goal(play
     assert "cannot be measured" in report.cases[0].steps[1].message
 
 
+@pytest.mark.slow
 def test_each_row_replays_its_own_user_and_a_changed_goal_needs_recording(play):
     table = "agent: demo\ncases: [{aim: Sun}, {aim: Rain}]"
     steps = ['simulate_user: "{{aim}}"']
@@ -117,6 +119,7 @@ def test_each_row_replays_its_own_user_and_a_changed_goal_needs_recording(play):
     assert "Run --record" in changed.cases[0].steps[0].message
 
 
+@pytest.mark.slow
 def test_the_python_api_and_a_missing_simulator(project, fake_agent):
     user = fake_agent(says("What is the weather?"), says("Thanks"), says("[DONE]"))
     with greenroom.Chat("demo", folder=project) as chat:

@@ -275,6 +275,7 @@ def test_the_command_line_and_the_page_agree_while_greenroom_run_holds_the_agent
     assert len(model.posts) == asked
 
 
+@pytest.mark.slow
 async def test_an_assertion_sees_a_secret_in_a_tapped_call_but_the_report_does_not(project, fake_agent, write_test):
     secret = "tenant-4f9a7c21e8"
     function = {"name": "look", "arguments": json.dumps({"tenant": secret})}

@@ -176,6 +176,7 @@ def test_a_recording_reads_as_windows_saves_it(tmp_path, encoding):
     assert Recording.load(path).play(call({"city": "Z\xfcrich"})).body == "mild"
 
 
+@pytest.mark.slow
 async def test_a_key_that_the_model_spells_over_several_events_is_not_recorded(project, fake_agent, monkeypatch):
     pieces = [f"It is {KEY[:5]}", KEY[5:14], f"{KEY[14:]}, yes"]
     arguments = [

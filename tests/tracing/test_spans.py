@@ -53,6 +53,7 @@ def test_late_spans_of_the_real_sdk_nest_under_their_own_turn_children_first(sha
 
 
 @pytest.mark.xdist_group("ag-ui")
+@pytest.mark.slow
 def test_an_instrumented_agents_tool_is_one_step_and_its_tokens_count_once(shared_server, tmp_path):
     port = free_port()
     agent_id = shared_server.add_agent("pydantic", url=f"http://127.0.0.1:{port}", protocol="ag-ui")

@@ -91,6 +91,7 @@ async def test_a_task_whose_stream_is_lost_is_polled_and_not_sent_again(scripted
     assert [post.json["method"] for post in conversation.agent.posts] == ["message/stream", "tasks/get", "tasks/get"]
 
 
+@pytest.mark.slow
 async def test_a_polled_task_that_never_changes_times_out_and_is_cancelled(scripted):
     conversation = scripted("a2a", whole(task("working")), stream=False, limits={"idle_timeout_s": 2})
 

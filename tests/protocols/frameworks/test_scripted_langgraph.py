@@ -65,6 +65,7 @@ async def test_parallel_calls_are_built_from_chunks_and_not_from_their_junk(scri
 
 
 @pytest.mark.parametrize(("status", "kind"), [("interrupted", "agent"), ("running", "incomplete_reply")])
+@pytest.mark.slow
 async def test_a_stream_that_closes_on_an_unfinished_run_has_failed(scripted, status, kind):
     run = {"/threads/t1/runs/r1": whole({"status": status})}
 
