@@ -14,6 +14,7 @@ COSTLY_FIXTURES = {
     "languages",
     "postgres",
     "real_agent",
+    "shared_server",
     "start_server",
 }
 COSTLY_MARKS = {"own_process", "slow"}

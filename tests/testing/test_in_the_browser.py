@@ -1,6 +1,5 @@
 from xml.etree import ElementTree
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import send
@@ -26,7 +25,6 @@ def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
 
-@pytest.mark.main_story
 def test_a_wrong_argument_becomes_a_test_that_fails_until_the_agent_is_fixed(
     weather_agent, server, open_page, cli, project
 ):
