@@ -69,7 +69,7 @@ def serve(target: str | None = None, /, *, context: str | None = None, options: 
 def prepared(
     target: str | None, options: ServeOptions, agent_context: str | None = None
 ) -> Iterator[tuple["Context", socket.socket]]:
-    # Starting makes almost no garbage, and looking for it took a fifth of the time, which missed the goal for launch.
+    # Starting makes almost no garbage, and looking for it took a fifth of the time, which misses the goal for launch.
     gc.disable()
     # Listening comes first: a browser that connects early then waits, and is not refused.
     with _listen(options.host, options.port) as listener:
