@@ -2,7 +2,7 @@ export * from "./browser";
 export { Button, CopyButton, CopyLine, IconButton } from "./components/Button";
 export { ConfirmDialog, Dialog, FormDialog, Modal } from "./components/Dialog";
 export { ErrorBoundary } from "./components/ErrorBoundary";
-export { Field, Input, JsonField, jsonError, Select, Switch, Textarea } from "./components/Field";
+export { Field, Input, JsonField, jsonError, NamedOptions, Select, Switch, Textarea } from "./components/Field";
 export { type JsonPath, JsonView } from "./components/JsonView";
 export { PaneHeader, Panes, useLayout, useStartPane } from "./components/Panes";
 export { Menu, MenuItem, MenuSeparator, Popover, Tooltip, TooltipProvider } from "./components/Popover";

@@ -3,7 +3,7 @@ import { useState } from "react";
 import { queryClient } from "../../api";
 import { changeConversation, useConversationValue } from "../../live";
 import { useRole } from "../../session";
-import { Button, Field, Notice, Select } from "../../ui";
+import { Button, Field, NamedOptions, Notice, Select } from "../../ui";
 import styles from "./AgentNotices.module.css";
 import { openAgentDialog } from "./dialogs";
 import { hasRuntime, useAgents } from "./useAgents";
@@ -29,11 +29,7 @@ export default function AgentGone({ conversationId }: { conversationId: string }
               <option value="" disabled>
                 Choose an agent
               </option>
-              {agents.map(({ id, name }) => (
-                <option key={id} value={id}>
-                  {name}
-                </option>
-              ))}
+              <NamedOptions items={agents} />
             </Select>
           </Field>
           <Button variant="primary" disabled={!chosen} busy={move.isPending} onClick={() => move.mutate()}>

@@ -15,7 +15,19 @@ import {
   useSession,
   withQueueHeld,
 } from "../../session";
-import { Badge, Button, Empty, Failure, IconButton, plural, Segmented, Select, toast, toastFailure } from "../../ui";
+import {
+  Badge,
+  Button,
+  Empty,
+  Failure,
+  IconButton,
+  NamedOptions,
+  plural,
+  Segmented,
+  Select,
+  toast,
+  toastFailure,
+} from "../../ui";
 import { hasRuntime, useAgent, useAgents, useIsAgentGone } from "../agents";
 import { ToolAuthorizations } from "../authorization";
 import { ConversationLog } from "../chat";
@@ -195,11 +207,7 @@ function Head({ column, canRemove, onChanged }: { column: Column; canRemove: boo
       <div className={styles.line}>
         <Select aria-label="Agent" value={agentId} onChange={(event) => chooseAgent(event.target.value)}>
           {isGone && !agent && <option value={agentId}>This agent is gone. Choose another</option>}
-          {agents.map(({ id, name }) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
+          <NamedOptions items={agents} />
         </Select>
         <Segmented label="Mode" value={mode} onChange={(next) => replace({ mode: next })} options={MODES} />
         <MocksButton agentId={agentId} place={column} />

@@ -102,3 +102,12 @@ export function JsonField({ label, hint, value, onChange, expect, ...rest }: Jso
     </Field>
   );
 }
+
+/** The options of a Select whose value is an id. */
+export function NamedOptions({ items }: { items: readonly { id: string; name: string }[] }) {
+  return items.map(({ id, name }) => (
+    <option key={id} value={id}>
+      {name}
+    </option>
+  ));
+}

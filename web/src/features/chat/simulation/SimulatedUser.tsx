@@ -7,6 +7,7 @@ import {
   FormDialog,
   formatCost,
   Input,
+  NamedOptions,
   Notice,
   plural,
   Select,
@@ -74,11 +75,7 @@ function RoleDialog({ store, onStart, onClose }: Props & { onStart: (simulation:
       <Field label="Played by" hint="A plain model does best.">
         <Select value={simulator ?? ""} onChange={(event) => choose(event.target.value)}>
           {!simulator && <option value="">Choose an agent</option>}
-          {agents.map(({ id, name }) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
+          <NamedOptions items={agents} />
         </Select>
       </Field>
       <Field label="May approve" hint='Names of tools, or "all". It declines any other that waits for approval.'>

@@ -1,6 +1,6 @@
 import { Plus } from "lucide-react";
 import { useState } from "react";
-import { Button, Field, FormDialog, Input, Select } from "../../../ui";
+import { Button, Field, FormDialog, Input, NamedOptions, Select } from "../../../ui";
 import { useAgents } from "../../agents";
 import { Intro, List, RemovalButton, Row, When } from "./components";
 import { useDeleteSecret, useSetSecret, useTeamList } from "./useTeamData";
@@ -53,11 +53,7 @@ function SetSecret({ onClose }: { onClose: () => void }) {
     >
       <Field label="Agent" hint={agent ? agent.url : "The team has no agent yet. Add one in the playground first."}>
         <Select required value={agent?.id ?? ""} onChange={(event) => choose(event.target.value)}>
-          {agents.map(({ id, name }) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
+          <NamedOptions items={agents} />
         </Select>
       </Field>
       <Field label="Bearer token">
