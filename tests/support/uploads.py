@@ -11,6 +11,7 @@ def shared_server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shared")
     env = {"GREENROOM_HOME": str(folder / "home"), "GREENROOM_DATABASE_URL": ""}
     server = Server(folder, folder / "server.log", (), env)
+    server.home = folder / "home"
     try:
         yield server.wait_until_ready()
     finally:

@@ -2,20 +2,9 @@ import itertools
 
 import pytest
 
-from tests.support.processes import Server
 from tests.support.tracing import HeldAgent
 
 _numbers = itertools.count()
-
-
-@pytest.fixture(scope="module")
-def shared_server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tracing")
-    server = Server(folder, folder / "server.log", (), {"GREENROOM_HOME": str(folder / "home")})
-    server.home = folder / "home"
-    yield server.wait_until_ready()
-    server.stop()
-    server.api.close()
 
 
 @pytest.fixture
