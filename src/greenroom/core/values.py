@@ -51,6 +51,11 @@ def timestamp(seconds: float | None = None) -> str:
     return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
+def seconds(moment: str) -> float:
+    """The inverse of `timestamp`."""
+    return datetime.fromisoformat(moment).timestamp()
+
+
 def is_empty(value: object) -> bool:
     """For `Field(exclude_if=...)`: leaves an optional extra out of the JSON while it says nothing."""
     return value is None or value in ([], {})

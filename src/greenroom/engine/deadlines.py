@@ -3,13 +3,13 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from datetime import datetime
 
 from greenroom.core.errors import StorageError, TurnError
 from greenroom.core.pacing import Patience
 from greenroom.core.reply import Reply
 from greenroom.core.reply.event_writer import EventWriter
 from greenroom.core.turn import Step
+from greenroom.core.values import seconds
 
 #: Gives the steps that hooks, the tap and spans have reported of the turn so far.
 TracedSteps = Callable[[], Awaitable[Sequence[Step]]]
@@ -48,8 +48,8 @@ class Deadlines:
         remaining, setting, what = self._next(has_mocked)
         if remaining > 0:
             return remaining
-        seconds: float = getattr(self._limits, setting)
-        message = f"{what} {seconds:g} s. Its reply so far is kept. To wait longer, raise limits.{setting}."
+        limit_s: float = getattr(self._limits, setting)
+        message = f"{what} {limit_s:g} s. Its reply so far is kept. To wait longer, raise limits.{setting}."
         raise TurnError("timeout", message)
 
     def _next(self, has_mocked: bool) -> tuple[float, str, str]:
@@ -106,7 +106,7 @@ def _work_in(steps: Sequence[Step]) -> str | None:
 
 
 def _last_moment(step: Step) -> float:
-    return datetime.fromisoformat(step.started_at).timestamp() + (step.duration_ms or 0) / 1000
+    return seconds(step.started_at) + (step.duration_ms or 0) / 1000
 
 
 def _tools(names: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from greenroom.core.turn import Step
 from greenroom.core.turn.script import CallRefused, CallSite, Script, ToolOutcome, ToolRequest
-from greenroom.core.values import JsonObject, timestamp
+from greenroom.core.values import JsonObject, seconds, timestamp
 from greenroom.models.apis import route_of
 from greenroom.processes.environment import Link
 from greenroom.tracing.calls.observed_call import find_place, find_script
@@ -19,7 +19,7 @@ from greenroom.tracing.calls.tool_results import masked_tool
 from greenroom.tracing.loops.agent_call import AgentCall, turn_key
 from greenroom.tracing.loops.memory import LoopMemory
 from greenroom.tracing.tap_context import REPORTED, TapContext, Traced
-from greenroom.tracing.turn_matcher import Place, read_traceparent, seconds, trace_of
+from greenroom.tracing.turn_matcher import Place, read_traceparent, trace_of
 
 #: A process that dies leaves its calls open.
 _MOST_OPEN = 1000

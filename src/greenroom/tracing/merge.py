@@ -6,11 +6,11 @@ It reads no request or response but a tool's, which brief steps keep, so a brief
 from collections.abc import Iterable
 
 from greenroom.core.turn import Step, ToolCall, Turn
+from greenroom.core.values import seconds
 from greenroom.tracing.coverage import totals_and_gaps
 from greenroom.tracing.merging.nesting import Tree
 from greenroom.tracing.merging.sightings import Sightings
 from greenroom.tracing.merging.tool_calls import all_calls, all_parts
-from greenroom.tracing.turn_matcher import seconds
 
 # An agent that speaks one of these is itself shown as a model step, whatever calls it makes inside.
 _MODEL_APIS = ("openai", "responses", "anthropic")

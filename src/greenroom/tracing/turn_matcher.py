@@ -4,13 +4,12 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import NamedTuple
 
 from greenroom.core.json import jsontext
 from greenroom.core.limits import Limits
 from greenroom.core.turn import Step, Turn
-from greenroom.core.values import Json
+from greenroom.core.values import Json, seconds
 from greenroom.models.call import Block, TextBlock
 from greenroom.models.reader import read_call
 
@@ -57,10 +56,6 @@ class Candidate:
 
     def ran_at(self, moment: float) -> bool:
         return self.started <= moment and (self.ended is None or moment <= self.ended)
-
-
-def seconds(timestamp: str) -> float:
-    return datetime.fromisoformat(timestamp).timestamp()
 
 
 def read_traceparent(header: str | None) -> tuple[str, str] | None:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from greenroom.core.json.deferred import value_of
 from greenroom.core.turn import Step, Turn
+from greenroom.core.values import seconds
 from greenroom.models.call import ModelCall, ModelMessage
 from greenroom.models.changes import are_alike
 from greenroom.models.reader import read_call, with_inline_reasoning
-from greenroom.tracing.turn_matcher import seconds
 
 #: So many loops can run side by side and still be told apart.
 _MOST_CANDIDATES = 64

@@ -10,10 +10,9 @@ from pydantic import Field
 from greenroom.core.json import jsontext
 from greenroom.core.json.deferred import text_of
 from greenroom.core.turn import Step, Turn
-from greenroom.core.values import Json, Value
+from greenroom.core.values import Json, Value, seconds
 from greenroom.models.call import ModelMessage
 from greenroom.models.reader import read_call, read_messages, read_system, read_tools, request_fields
-from greenroom.tracing.turn_matcher import seconds
 
 _BEFORE, _AFTER = 24, 100
 #: JSON spells these as they are, so a text without them need not be read.

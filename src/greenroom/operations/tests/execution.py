@@ -7,7 +7,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -17,7 +16,7 @@ from sqlalchemy import Connection
 
 from greenroom.core.errors import InputError, StorageError
 from greenroom.core.scope import Scope
-from greenroom.core.values import JsonObject
+from greenroom.core.values import JsonObject, seconds
 from greenroom.operations.group import OperationGroup
 from greenroom.operations.networks import Networks
 from greenroom.operations.tasks import Tasks, log
@@ -87,7 +86,7 @@ class RunExecutor(OperationGroup):
                 work.cancel()
                 await asyncio.wait([work])
             stopped = stopped or not work.result()
-        duration_ms = (time.time() - datetime.fromisoformat(found.started_at).timestamp()) * 1000
+        duration_ms = (time.time() - seconds(found.started_at)) * 1000
         if stopped:
             await database.write(test_runs.end, run_id, "cancelled", duration_ms)
         elif verdict := await database.read(_verdict, run_id, found.total):

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from greenroom.core.json import jsontext
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.turn import Step, ToolCall
-from greenroom.core.values import Json, timestamp
+from greenroom.core.values import Json, seconds, timestamp
 from greenroom.models.call import Block, CallBlock, TextBlock
 from greenroom.models.reader import read_call
-from greenroom.tracing.turn_matcher import seconds
 
 _TICK_S = 0.000002
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from greenroom.core.turn import Step
-from greenroom.tracing.turn_matcher import seconds
+from greenroom.core.values import seconds
 
 #: Sources time one event in different places, perhaps by different clocks.
 SLACK_S = 0.05

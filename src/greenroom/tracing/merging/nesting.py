@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from greenroom.core.turn import Step, Turn
+from greenroom.core.values import seconds
 from greenroom.tracing.merging.intervals import SLACK_S, IntervalSweep, interval
-from greenroom.tracing.turn_matcher import seconds
 
 
 class Tree:

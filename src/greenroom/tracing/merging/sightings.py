@@ -7,9 +7,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TypeAlias
 
 from greenroom.core.turn import Step, ToolCall
-from greenroom.core.values import timestamp
+from greenroom.core.values import seconds, timestamp
 from greenroom.tracing.merging.intervals import SLACK_S, IntervalSweep, interval
-from greenroom.tracing.turn_matcher import seconds
 
 _FACTS = ("request", "response", "error", "call_id", "model", "usage", "cost_usd", "state", "answered_by")
 _Key: TypeAlias = Callable[[Step], Hashable]

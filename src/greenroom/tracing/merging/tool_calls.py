@@ -8,7 +8,7 @@ from typing import TypeVar
 from greenroom.core.json import jsontext
 from greenroom.core.turn import Step, ToolCall, Turn
 from greenroom.core.turn.parts import Part, ToolCallPart
-from greenroom.tracing.turn_matcher import seconds
+from greenroom.core.values import seconds
 
 CallT = TypeVar("CallT", ToolCall, ToolCallPart)
 

@@ -8,11 +8,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from greenroom.core.turn import Step
+from greenroom.core.values import seconds
 from greenroom.tracing.calls.stand_ins import stand_ins, unassigned
 from greenroom.tracing.otlp.conventions import step_of, unmasked_tool
 from greenroom.tracing.otlp.export import Span, read_export
 from greenroom.tracing.tap_context import TapContext, Traced
-from greenroom.tracing.turn_matcher import AFTERMATH_S, Candidate, Place, place_spans, seconds
+from greenroom.tracing.turn_matcher import AFTERMATH_S, Candidate, Place, place_spans
 
 
 async def receive_spans(request: Request, body: bytes, tap_context: TapContext) -> Response:

@@ -5,14 +5,13 @@ Such a copy is moved into the file. Until the file can be written, the same merg
 
 import json
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 from greenroom.core.agent import Agent
 from greenroom.core.json import jsontext
-from greenroom.core.values import Json, JsonObject
+from greenroom.core.values import Json, JsonObject, seconds
 from greenroom.project.variables import VARIABLE, names_in
 from greenroom.workspace.agents import edits, masks
 from greenroom.workspace.agents.file_secrets import FileSecrets
@@ -34,7 +33,7 @@ class Merge:
 
 def is_older(file: Path, saved_at: str) -> bool:
     """Whether the file is certain not to have been edited since the copy was made."""
-    return file.exists() and file.stat().st_mtime <= datetime.fromisoformat(saved_at).timestamp()
+    return file.exists() and file.stat().st_mtime <= seconds(saved_at)
 
 
 def merged(in_file: Agent, copy: JsonObject, copy_is_newer: bool, variables_set: set[str]) -> Merge:
