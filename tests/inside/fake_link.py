@@ -37,6 +37,7 @@ class FakeLink(LoopbackServer):
         self.messages: list[tuple[str, Message]] = []
         self.answers: dict[str, Message | Callable[[Message], Message | None] | None] = {}
         self._arrived = threading.Condition()
+        self._ends: set[tuple[str, float]] = set()
 
     def environment(self, **more: str) -> dict[str, str]:
         """The environment of a child that reports here."""
@@ -58,6 +59,11 @@ class FakeLink(LoopbackServer):
 
     def receive(self, kind: str, message: Message) -> Message | None:
         with self._arrived:
+            if kind == "model-end":
+                # A task that is cancelled while it reports an end sends it again, and Greenroom takes only the first.
+                if (end := (message["id"], message["at"])) in self._ends:
+                    return {}
+                self._ends.add(end)
             self.messages.append((kind, message))
             self._arrived.notify_all()
         answer = self.answers.get(kind, {})
