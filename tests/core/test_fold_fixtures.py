@@ -7,8 +7,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from greenroom.core.turn import Turn, TurnInput
-from greenroom.core.turn.events import Event
+from greenroom.core.turn.events import Event, PartSet, TextAppended
 from greenroom.core.turn.fold import fold
+from greenroom.core.turn.step_content import turn_stream
 
 FIXTURES = sorted((Path(__file__).parents[1] / "fixtures" / "fold").glob("*.json"))
 START = Turn(id="t", conversation_id="c", input=TurnInput(text="Hi"), trace_id="0", started_at="2026-01-01T00:00:00Z")
@@ -23,3 +24,15 @@ def test_events_give_the_same_turn_wherever_the_fold_resumes(path):
         turn = fold(fold(START, events[:cut], cut), events[cut:], len(events)).model_dump(mode="json")
 
         assert {name: turn[name] for name in case["expected"]} == case["expected"]
+
+
+def test_long_logs_are_neither_copied_by_the_fold_nor_written_in_one_piece():
+    line = "x" * 100_000
+    opened = [PartSet(part_id=each, fields={"kind": "log", "level": "info", "text": ""}) for each in "abc"]
+
+    turn = fold(START, [*opened, *(TextAppended(part_id=each, text=line) for each in "abc")])
+
+    written = list(turn_stream(turn))
+    assert [part.text is line for part in turn.parts] == [True] * 3
+    assert max(map(len, written)) < 101_000
+    assert Turn.model_validate_json("".join(written)) == turn

@@ -47,11 +47,17 @@ class Fold:
     def text_alone(self) -> Turn:
         """What is left when some other field has made the turn invalid."""
         texts = (part_id for part_id, part in self._parts.items() if part.get("kind") == "text")
-        events = (PartSet(part_id=each, fields={"kind": "text", "text": "".join(self._pieces[each])}) for each in texts)
+        events = (PartSet(part_id=each, fields={"kind": "text", "text": self._text(each)}) for each in texts)
         return fold(self._start, events)
 
     def _plain_parts(self) -> list[JsonObject]:
-        return [{**part, "text": "".join(self._pieces[part_id])} for part_id, part in self._parts.items()]
+        return [{**part, "text": self._text(part_id)} for part_id, part in self._parts.items()]
+
+    def _text(self, part_id: str) -> str:
+        """The joined text takes the place of its pieces, and one that came whole is not copied at all."""
+        pieces = self._pieces[part_id]
+        pieces[:] = ["".join(filter(None, pieces))]
+        return pieces[0]
 
     def _fold(self) -> Turn:
         turn = Turn.model_validate({**self._fields, "parts": self._plain_parts(), "steps": list(self._steps.values())})

@@ -27,9 +27,11 @@ def step_fields(step: Step) -> JsonObject:
 
 
 def turn_stream(turn: Turn) -> Iterator[str]:
-    """Its JSON, with one step's content unpacked at a time."""
+    """Its JSON, written a step and a part at a time, since each whole copy costs as much memory as the turn."""
     steps = [Deferred(partial(_step_text, step)) for step in turn.steps]
-    yield from json_stream({**turn.model_copy(update={"steps": []}).model_dump(), "steps": steps})
+    parts = [Deferred(partial(json_text, part)) for part in turn.parts]
+    rest = turn.model_copy(update={"steps": [], "parts": []}).model_dump()
+    yield from json_stream({**rest, "steps": steps, "parts": parts})
 
 
 def loaded(steps: Iterable[Step], shared_with: SharedStrings | None = None) -> list[Step]:
