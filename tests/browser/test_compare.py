@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import send
 from tests.support.fake_agent import END, HANG, Play, calls, delta, says, sse, whole
+from tests.support.processes import eventually
 from tests.support.usability import assert_usable
 
 
@@ -148,7 +149,12 @@ def test_two_prompts_are_compared_marked_inspected_and_kept_over_a_reload(fake_a
     expect(page.locator("table mark")).to_have_text(
         ["Be brief", "Pariss", "around", "Spell cities right", "Paris", "it up"]
     )
+    held = []
+    page.route(re.compile(r"/turns/[\w-]+\?brief=true"), lambda route: held.append(route), times=1)
     page.get_by_role("button", name="Inspect", exact=True).last.click()
+    expect(page.get_by_label("Loading the turn")).to_be_visible()
+    expect(page.get_by_role("treeitem")).to_have_count(0)
+    eventually(lambda: page.wait_for_timeout(10) or held)[0].continue_()
     page.get_by_role("treeitem", name="fake-model").click()
     expect(page.get_by_role("list", name="Sent to the model")).to_contain_text("Spell cities right.")
     assert_usable(page)

@@ -2,7 +2,7 @@ import { ChevronLeft, ChevronRight, Radar } from "lucide-react";
 import { useState } from "react";
 import { useBranch, useConversationValue } from "../../live";
 import { useCommands, useRole, useSession } from "../../session";
-import { formatDuration, IconButton } from "../../ui";
+import { Failure, formatDuration, IconButton, Skeleton } from "../../ui";
 import styles from "./Inspector.module.css";
 import { ExecutionLog } from "./log/ExecutionLog";
 import { useConversationOf } from "./queries";
@@ -17,7 +17,8 @@ export default function LiveInspector() {
   const opened = useSession((session) => session.conversationId);
   const comparing = useSession((session) => session.comparing);
   // Each column of a comparison is a conversation of its own.
-  const conversationId = useConversationOf(comparing ? selection?.turnId : undefined) ?? opened;
+  const column = useConversationOf(comparing ? selection?.turnId : undefined);
+  const conversationId = comparing ? (column.data ?? null) : opened;
   const { select, setInspectorOpen } = useSession.getState();
   const branch = useBranch(conversationId);
   const chosen = useConversationValue(conversationId, ({ turns }) => turns.find(({ id }) => id === selection?.turnId));
@@ -26,7 +27,8 @@ export default function LiveInspector() {
   const canSetUp = agentId !== null && agentId !== "demo" && role !== "viewer";
   useCommands(canSetUp ? [{ label: "Set up tracing", run: () => setSettingUp(true) }] : []);
 
-  const turn = chosen ?? branch.at(-1);
+  // In a comparison no other turn may stand in while the chosen one loads, since it would pass for it.
+  const turn = comparing ? chosen : (chosen ?? branch.at(-1));
   const index = branch.findIndex(({ id }) => id === turn?.id);
   const goTo = (to: number) =>
     select(!comparing && to === branch.length - 1 ? null : { turnId: branch[to]?.id ?? "", stepId: null });
@@ -57,6 +59,12 @@ export default function LiveInspector() {
     </div>
   );
 
+  const awaited = column.error ? (
+    <Failure error={column.error} onRetry={column.refetch} />
+  ) : (
+    <Skeleton label="Loading the turn" />
+  );
+
   return (
     <div className={styles.inspector}>
       <TurnViews
@@ -71,6 +79,7 @@ export default function LiveInspector() {
         }}
         onSetUp={canSetUp ? () => setSettingUp(true) : undefined}
         heading={heading}
+        withoutTurn={comparing ? awaited : undefined}
         actions={canSetUp && <IconButton label="Set up tracing" icon={<Radar />} onClick={() => setSettingUp(true)} />}
         hint={turn && canSetUp && <NoModelSteps turn={turn} agentId={agentId} onSetUp={() => setSettingUp(true)} />}
       />

@@ -24,6 +24,8 @@ type Props = {
   /** Offered beside a model call whose prompt the agent did not report. */
   onSetUp?: () => void;
   heading?: ReactNode;
+  /** Shown while there is no turn, in place of the advice to send a message. */
+  withoutTurn?: ReactNode;
   actions?: ReactNode;
   hint?: ReactNode;
 };
@@ -34,7 +36,8 @@ const VIEWS: { value: View; label: string }[] = [
   { value: "wire", label: "Wire" },
 ];
 
-export function TurnViews({ turn, stored, stepId, onSelect, onClose, onSetUp, heading, actions, hint }: Props) {
+export function TurnViews(props: Props) {
+  const { turn, stored, stepId, onSelect, onClose, onSetUp, heading, withoutTurn, actions, hint } = props;
   const [wanted, setView] = useRemembered<View>("inspector.view", "timeline");
   const [tab, setTab] = useState<DetailTab>("messages");
   const [wish, setWish] = useState(NO_WISH);
@@ -71,7 +74,7 @@ export function TurnViews({ turn, stored, stepId, onSelect, onClose, onSetUp, he
       }
     >
       {heading}
-      {!turn && <Empty>Send a message, and each step that the agent takes appears here.</Empty>}
+      {!turn && (withoutTurn ?? <Empty>Send a message, and each step that the agent takes appears here.</Empty>)}
       {turn && shown === "wire" && <Wire key={turn.id} turn={turn} />}
       {turn && step && shown === "timeline" && (
         <>

@@ -77,7 +77,7 @@ export function useConversationOf(turnId: string | undefined) {
     queryFn: async () => (await api.get<Turn>(`/turns/${turnId}?brief=true`)).conversation_id,
     enabled: !!turnId,
     staleTime: Infinity,
-  }).data;
+  });
 }
 
 export function useExchanges(turn: Turn) {
