@@ -30,12 +30,15 @@ def remember(state):
     print("remembered")
     return {"day": datetime.date(2020, 1, 2)}
 
+def sleep_in_a_thread():
+    time.sleep(600)
+
 async def answer(state, runtime):
     word = state["messages"][-1].text
     runtime.context.turns += 1
     print(word)
     if word == "block": time.sleep(600)
-    if word == "thread": await asyncio.to_thread(lambda: print("sleeping") or time.sleep(600))
+    if word == "thread": await asyncio.to_thread(sleep_in_a_thread)
     if word == "exit": sys.exit("Gone")
     day = state["day"].year if "day" in state else None
     return {"messages": [("ai", f"{runtime.context.turns} {day}")], "words": [word]}
@@ -101,7 +104,7 @@ def test_sys_exit_fails_only_its_turn(graph):
 def test_a_thread_that_outlives_its_cancelled_turn_and_a_blocked_loop_are_reported(hosted):
     host = hosted(GRAPH + "def make(): return outer", "bot:make")
     sleeping = host.start("thread")
-    eventually(lambda: "<lambda>" in host.ask("status").end["stacks"], 60)
+    eventually(lambda: "in sleep_in_a_thread" in host.ask("status").end["stacks"], 60)
     assert host.cancel(sleeping)["still_running"] is True
 
     blocking = host.start("block").until("print")
