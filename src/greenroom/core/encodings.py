@@ -6,10 +6,10 @@ _UTF_8 = ("ascii", "utf-8", "utf-8-sig")
 #: With every encoding allowed, chardet reads short Windows files as DOS or Baltic ones.
 _ENCODINGS = (
     *(*_UTF_8, "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1254", "gb18030", "cp932", "euc_jp", "big5", "cp949"),
+    *("cp1252", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "gb18030", "cp932", "euc_jp", "big5", "cp949"),
 )
-#: In a line or two, these take the place of Windows-1252 too often, as in "ecrã" and "naïve".
-_FOR_LONGER_TEXT = (*_ENCODINGS, "cp1250", "cp1253", "cp1255", "cp1256")
+#: In a line or two, Windows-1250 takes the place of Windows-1252 too often, as in "ecrã" and "naïve".
+_FOR_LONGER_TEXT = (*_ENCODINGS, "cp1250")
 _LONGER_BYTES = 256
 
 
