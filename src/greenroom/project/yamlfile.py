@@ -3,17 +3,19 @@
 import math
 import re
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from greenroom.core.errors import InputError
 from greenroom.core.json.jsontext import DEFAULT_DEPTH, clean_text
 from greenroom.core.json.paths import Location
 from greenroom.core.validation import explain
 from greenroom.core.values import Json
+from greenroom.project import quick_yaml
+
+if TYPE_CHECKING:
+    from ruamel.yaml.error import MarkedYAMLError
 
 #: A "scalar", a "sequence" or a "mapping" by its `id`.
 Node: TypeAlias = Any
@@ -87,7 +89,7 @@ def parse(text: str, name: str, depth: int = DEFAULT_DEPTH) -> YamlDocument:
     """`name` is what messages call the file. Raises InputError."""
     document = YamlDocument(name)
     try:
-        if root := _root_node(text, name):
+        if root := quick_yaml.root_node(text) or _root_node(text, name):
             document.data = _Reader(document, depth, len(text)).read(root, ())
     except RecursionError:
         raise InputError(
@@ -97,6 +99,9 @@ def parse(text: str, name: str, depth: int = DEFAULT_DEPTH) -> YamlDocument:
 
 
 def _root_node(text: str, name: str) -> Node:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
     try:
         return YAML(typ="safe", pure=True).compose(text)
     except MarkedYAMLError as error:
@@ -179,7 +184,7 @@ class _Reader:
         return text
 
 
-def _syntax_error(error: MarkedYAMLError, text: str, name: str) -> InputError:
+def _syntax_error(error: "MarkedYAMLError", text: str, name: str) -> InputError:
     # Web pages and word processors put no-break spaces where YAML needs plain ones, and the error shows far away.
     if found := re.search(r"^[ -]*(\w+:)?\xa0", text, re.M):
         number = text.count("\n", 0, found.end())
