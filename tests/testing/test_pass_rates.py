@@ -4,8 +4,10 @@ import csv
 import itertools
 import json
 import math
+import os
 import signal
 import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -131,6 +133,8 @@ def test_the_run_before_is_compared_row_by_row(cli, write, project, fake_agent):
     wrong = {1}
     agent = fake_agent(lambda request: says(HOSTILE) if wrong == {2} == {row_of(request)} else wrong_in(wrong)(request))
     write("a.greenroom.yaml", table_test(agent.url, 3))
+    assert "run before" not in cli("test").stdout
+    (Path(os.environ["GREENROOM_HOME"]) / "last-results.db").write_bytes(b"damaged" * 100)
     assert "run before" not in cli("test").stdout
     wrong = {2}
     write("a.greenroom.yaml", table_test(agent.url, 3).replace("[{", '[{"question": "q9"}, {'))
