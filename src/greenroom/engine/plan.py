@@ -9,7 +9,7 @@ from pydantic import Field
 from greenroom.core.agent import Target
 from greenroom.core.errors import InputError
 from greenroom.core.json import jsontext
-from greenroom.core.secrets.redaction import Redactor
+from greenroom.core.secrets.redaction import Redactor, shown_settings
 from greenroom.core.tools import Mocks
 from greenroom.core.turn import Answer, FileRef, Turn, TurnInput
 from greenroom.core.turn.parts import ToolCallPart
@@ -107,7 +107,8 @@ def plan_turn(
         files=[FileRef(id=d.id, name=d.name, media_type=d.media_type, size=len(d.data)) for d in new_documents],
         mocks=message.mocks,
     )
-    given = TurnInput.model_validate(jsontext.clean(given.model_dump()))
+    fields = jsontext.clean(given.model_dump())
+    given = TurnInput.model_validate(fields)
     redactor = Redactor.for_target(target)
     check_edits(given.answers, parent, redactor)
     turn = Turn(
@@ -115,11 +116,11 @@ def plan_turn(
         conversation_id=conversation_id,
         parent_id=parent_id,
         protocol=target.agent.protocol,
-        input=TurnInput.model_validate(redactor.fields(given.model_dump(), TurnInput)),
+        input=TurnInput.model_validate(redactor.fields(fields, TurnInput)),
         trace_id=secrets.token_hex(16),
         started_at=timestamp(),
         agent_name=target.name,
-        agent=redactor.agent(target.agent),
+        agent=shown_settings(target),
     )
     fork = _is_fork(given.text, parent_id, turns)
     return Plan(target, turn, given, history, {d.id: d for d in documents}, fork, session)

@@ -68,7 +68,7 @@ class Rounds:
             request = None if self._reply.pending else await self._first_request()
             while request:
                 await self._send(request)
-                request = await self._next_request(request)
+                request = await self._next_request(request) if self._reply.has_calls else None
 
     async def _connect_tools(self, stack: AsyncExitStack) -> None:
         plan = self._plan
@@ -206,7 +206,9 @@ class Rounds:
         return answers
 
     def _messages(self, keep_open: frozenset[str] = frozenset()) -> list[Message]:
-        plan, turn = self._plan, self._so_far()
+        plan = self._plan
+        # Until a tool is called, a turn has nothing to add to its message but the form in which its files go.
+        turn = self._so_far() if self._reply.has_calls or plan.input.files else plan.turn
         # In a new session, the plan's answers name other calls than the turn's do.
         turn = turn.model_copy(
             update={"input": plan.input.model_copy(update={"files": turn.input.files or plan.input.files})}

@@ -384,15 +384,14 @@ class TurnRun:
         if ending.status == "input_required":
             self._writer.set_turn(pending=[item.model_dump() for item in self._reply.pending])
         ended = self._so_far().model_copy(update={"status": ending.status, "error": ending.error})
+        # In the masked text, even a secret that the stream's end cut short is hidden.
+        masked_text = self.fold.turn().text
         if gaps := gaps_of(self.plan, self._abilities, self._reply, ended):
             self._writer.set_turn(gaps=[gap.model_dump() for gap in gaps])
-        text = ended.text
-        # The masked text, in which even a secret that the stream's end cut short is hidden.
-        self._reply.update_step(root, response={"text": self.fold.turn().text})
-        if text != self.fold.turn().text:
-            self._real.apply(StepSet(step_id=root, fields={"response": {"text": text}}))
         self._reply.end_steps(ending.error.message if ending.error else None, stopped=ending.status == "cancelled")
-        self._reply.update_step(root, duration_ms=ending.latency_ms)
+        self._reply.update_step(root, response={"text": masked_text}, duration_ms=ending.latency_ms)
+        if ended.text != masked_text:
+            self._real.apply(StepSet(step_id=root, fields={"response": {"text": ended.text}}))
         self._writer.end_trace(has_dropped_wire=self._wire.has_dropped)
         # Otherwise the cost is that of the traced model calls, each of which knows whether it was paid for.
         if not (isinstance(self._script, Recorder) and self._script.answered_a_model):

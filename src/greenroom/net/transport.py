@@ -138,7 +138,7 @@ class _Log:
         self.at_ms = writer.now_ms()
 
     def set(self, **fields: Json) -> None:
-        self._writer.wire(ExchangeSet(self._id, jsontext.clean(fields)))
+        self._writer.wire(ExchangeSet(self._id, fields))
 
     def answered(self, status: int, headers: list[tuple[str, str]]) -> None:
         self.set(status=status, response_headers=headers, headers_ms=self._writer.since(self.at_ms))

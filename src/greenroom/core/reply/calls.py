@@ -36,6 +36,9 @@ class Calls:
     def __contains__(self, call_id: str) -> bool:
         return call_id in self._calls
 
+    def __len__(self) -> int:
+        return len(self._calls)
+
     def announce(self, call_id: str, name: str | None, arguments: Json, native: JsonObject | None) -> None:
         call = self._call(call_id, name)
         if name and name != call.name:

@@ -106,6 +106,10 @@ class Reply:
             self._go_on()
         self._calls.announce(call_id, name, arguments, native)
 
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._calls)
+
     def no_tool_calls(self) -> None:
         """The agent sent an empty list of calls, which says more than sending no list."""
         self.listed_tools = True

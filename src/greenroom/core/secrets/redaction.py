@@ -19,11 +19,20 @@ from greenroom.core.values import Json, JsonObject
 #: Shorter values would match ordinary words. They are still masked where a header or parameter names them.
 SHORTEST_SECRET = 6
 _NOT_SECRET = frozenset({"sec-websocket-key"})
+_HOLD_NO_SECRET = (type(None), float)
 MASK = re.compile(r"\[redacted:(\w+)\]")
 _URL_PASSWORD = re.compile(r"(?<=://)([^/?#@:\[]*):([^/?#]*)@")
 _URL_PARAMETER = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]+)")
 #: Every turn of a test run has the same target.
 _OF_TARGETS: "WeakKeyDictionary[Target, Redactor]" = WeakKeyDictionary()
+_SHOWN_SETTINGS: "WeakKeyDictionary[Target, JsonObject]" = WeakKeyDictionary()
+
+
+def shown_settings(target: Target) -> JsonObject:
+    """As `Redactor.agent` gives them. Callers share the result, and must not change it."""
+    if target not in _SHOWN_SETTINGS:
+        _SHOWN_SETTINGS[target] = Redactor.for_target(target).agent(target.agent)
+    return _SHOWN_SETTINGS[target]
 
 
 def mask(name: str) -> str:
@@ -72,7 +81,8 @@ class Redactor:
                 if value.secrets and len(value.text) < SHORTEST_SECRET:
                     first._add_short(value.place[-1], value.text)
             _OF_TARGETS[target] = first
-        own = copy(first)
+        own = cls(plain=first._plain)
+        own._compiled = first._compiled
         own._masks, own._values, own._short = dict(first._masks), dict(first._values), dict(first._short)
         return own
 
@@ -120,7 +130,10 @@ class Redactor:
 
         Their names and fixed words stay, even where a weak password is one of them: the value must still be read.
         """
-        return {name: self._own_field(name, value, *_field_type(of, name)) for name, value in fields.items()}
+        return {
+            name: value if type(value) in _HOLD_NO_SECRET else self._own_field(name, value, *_field_type(of, name))
+            for name, value in fields.items()
+        }
 
     def _own_field(self, name: str, value: Json, words: frozenset[str], model: Any) -> Json:
         if model and isinstance(value, list):

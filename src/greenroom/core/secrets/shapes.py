@@ -17,6 +17,7 @@ _PLACEHOLDER = re.compile(
 )
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _RUNS = re.compile(r"[A-Za-z0-9]{8,}")
+_SHORTEST_TOKEN = 10
 _LONGEST = 13_200
 _LONGEST_REMEMBERED = 200
 _KEY = r"[\w-]"
@@ -101,7 +102,9 @@ def is_uuid(value: str) -> bool:
 
 def looks_like_token(value: str) -> bool:
     """Generated, not written: `acme-europe` and `gpt-4o-2024-08-06` are words and numbers with punctuation between."""
-    return len(value) >= 10 and " " not in value and (is_uuid(value) or any(map(_is_random, _RUNS.findall(value))))
+    if len(value) < _SHORTEST_TOKEN or " " in value:
+        return False
+    return is_uuid(value) or any(map(_is_random, _RUNS.findall(value)))
 
 
 def _is_random(run: str) -> bool:
@@ -112,7 +115,7 @@ def _is_random(run: str) -> bool:
 
 def is_secret_field(name: str, value: str) -> bool:
     """For data that an agent returns, where `key` and `next_page_token` are everyday names."""
-    return len(value) <= 1000 and bool(_SECRET_FIELD.search(name[-40:])) and looks_like_token(value)
+    return _SHORTEST_TOKEN <= len(value) <= 1000 and bool(_SECRET_FIELD.search(name[-40:])) and looks_like_token(value)
 
 
 def found_in(text: str) -> Iterable[Found]:

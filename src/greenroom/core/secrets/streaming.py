@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable
 from typing import get_args
 
+from greenroom.core.json import jsontext
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.turn import Step, Turn
 from greenroom.core.turn.events import Event, PartRemoved, PartSet, StepSet, TextAppended, TurnEnded, TurnSet
 from greenroom.core.turn.parts import Part
 from greenroom.core.turn.trace_room import RECORD_BYTES
 from greenroom.core.turn.wire import ExchangeSet, FrameAdded, WireRecord, frames_not_kept
+from greenroom.core.values import JsonObject
 
 MASKED_FRAME = "[This frame held part of a secret.]"
 #: What each event sets the fields of.
@@ -62,7 +64,8 @@ class StreamRedactor:
             )
             self._append(event.part_id, event.fields["text"])
         elif isinstance(event, PartSet | StepSet | TurnSet):
-            self._on_event(event.model_copy(update={"fields": self._redactor.fields(event.fields, _SETS[type(event)])}))
+            masked = self._redactor.fields(event.fields, _SETS[type(event)])
+            self._on_event(event if masked == event.fields else event.model_copy(update={"fields": masked}))
         elif isinstance(event, PartRemoved):
             self._release_tail(event.part_id)
             self._on_event(event)
@@ -72,7 +75,7 @@ class StreamRedactor:
 
     def wire(self, record: WireRecord) -> None:
         if isinstance(record, ExchangeSet):
-            self._on_wire(ExchangeSet(record.exchange_id, self._exchange_fields(record)))
+            self._on_wire(ExchangeSet(record.exchange_id, self._exchange_fields(jsontext.clean(record.fields))))
         else:
             # A frame arrives before the text in it is decoded, so the newest one always waits.
             self._release_frames()
@@ -140,10 +143,10 @@ class StreamRedactor:
         self._on_wire(frames_not_kept(self._frames[-1], len(self._frames)))
         self._frames, self._tail_frames, self._masked, self._held = [], {}, set(), 0
 
-    def _exchange_fields(self, record: ExchangeSet) -> dict[str, object]:
-        fields: dict[str, object] = self._redactor.fields(record.fields)
+    def _exchange_fields(self, given: JsonObject) -> JsonObject:
+        fields = self._redactor.fields(given)
         for name in {"request_headers", "response_headers"} & fields.keys():
-            fields[name] = self._redactor.headers(record.fields[name])
+            fields[name] = self._redactor.headers(given[name])
         if "url" in fields:
-            fields["url"] = self._redactor.url(record.fields["url"])
+            fields["url"] = self._redactor.url(given["url"])
         return fields
