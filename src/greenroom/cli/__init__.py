@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from importlib import import_module
 
 from cyclopts import App, CycloptsError
 
@@ -35,6 +36,14 @@ def build_app() -> App:
     return app
 
 
+def _load(command: str) -> None:
+    """Imports make almost no garbage, and looking for it misses the goal for a run of tests."""
+    gc.disable()
+    import_module(f"greenroom.cli.{command}")
+    gc.freeze()
+    gc.enable()
+
+
 def main() -> int:
     """Exit status: 0 all well, 1 a turn or a test failed, 2 wrong usage or a bad file."""
     # At the default threshold, 200 streams and a run of tests are slower: see docs/performance.md.
@@ -46,6 +55,8 @@ def main() -> int:
     if not arguments or arguments[0] not in (*COMMANDS, "--help", "-h", "--version"):
         arguments.insert(0, "serve")
     try:
+        if arguments[0] in COMMANDS:
+            _load(arguments[0])
         return int(build_app()(arguments, exit_on_error=False) or 0)
     except CycloptsError:
         return 2

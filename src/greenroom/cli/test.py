@@ -3,9 +3,11 @@
 import asyncio
 import signal
 import sys
+import threading
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, aclosing, closing, contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -92,6 +94,9 @@ def test(
     watch
         Run again whenever a file of the project is saved, with the tests that failed first.
     """
+    # aiohttp reads the system's certificates at import, which another core can do while the tests are read. Without
+    # that, a run of tests misses its goal: see docs/performance.md.
+    threading.Thread(target=import_module, args=("aiohttp",)).start()
     mode: Mode = "record" if record else "replay" if replay else "live"
     reports = ReportFiles(junit, html, csv)
 
@@ -187,7 +192,8 @@ class _Run:
         """Writes the reports, however the run ends."""
         with closing(self.progress):
             # Before the run, which may be long and cost money. Even a killed process leaves no earlier green report.
-            self.reports.write(self.progress.report(_CUT_SHORT), final=False)
+            if self.reports:
+                self.reports.write(self.progress.report(_CUT_SHORT), final=False)
             try:
                 yield
             except BaseException as error:
@@ -195,7 +201,8 @@ class _Run:
                 raise
             if workspace := self._workspace:
                 report = self._end()
-                _add_to_history(workspace, report)
+                if self.progress.keeps_turns:
+                    _add_to_history(workspace, report)
                 self.exit_status = 2 if self.progress.refused else 0 if report.passed else 1
                 self.all_ran = all(case.status != "error" for case in report.summaries)
 
@@ -213,6 +220,7 @@ class _Run:
         await suite.name_agents(environment, progress)
         if not self.as_json:
             self._terminal = Terminal(0, repeated=self.repeat > 1, compared=len(columns) > 1, spend=progress.spend)
+        progress.keeps_turns = self.as_json or bool(self.reports) or workspace.has_database
         self._workspace, bad_files = workspace, list(progress.refused)
 
         async def run(positions: Sequence[int]) -> None:

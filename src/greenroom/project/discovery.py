@@ -4,14 +4,18 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError
 from greenroom.core.json import jsontext
 from greenroom.core.values import Json
 from greenroom.project import textfile
-from greenroom.project.source_search import SourceSearch
+
+if TYPE_CHECKING:
+    from greenroom.project.source_search import SourceSearch
 
 _WRANGLER_FILES = ("wrangler.jsonc", "wrangler.json", "wrangler.toml")
 #: The variable that moves each framework's server, and the port that it has by default.
@@ -32,7 +36,12 @@ class Discovery:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._last_good: dict[str, Agent] = {}
-        self.sources = SourceSearch(folder)
+
+    @cached_property
+    def sources(self) -> "SourceSearch":
+        from greenroom.project.source_search import SourceSearch
+
+        return SourceSearch(self._folder)
 
     def current(self) -> tuple[dict[str, Agent], str | None]:
         """The agents, and what is wrong with their file."""

@@ -29,7 +29,7 @@ def write_text(path: Path, text: str) -> None:
 
 def write_pieces(path: Path, pieces: Iterable[str], *, keeps_line_ends: bool = False) -> None:
     """By rename, so that a crash or a full disk leaves the old file whole."""
-    path = path.resolve()
+    path = path.resolve() if path.is_symlink() else path
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         exists = path.exists()

@@ -7,7 +7,6 @@ from greenroom.core.scope import LOCAL
 from greenroom.engine.services import Services
 from greenroom.engine.tools.mcp.access import McpAccess
 from greenroom.engine.tools.mcp.pool import Pool
-from greenroom.net.direct import DirectNetwork
 from greenroom.workspace.sealed_tokens import SealedTokens, owner_of
 from greenroom.workspace.workspace import Workspace
 
@@ -15,6 +14,8 @@ from greenroom.workspace.workspace import Workspace
 @asynccontextmanager
 async def local_services(workspace: Workspace) -> AsyncIterator[Services]:
     """Tools that were authorized in the chat are authorized here too."""
+    from greenroom.net.direct import DirectNetwork
+
     network, pool = DirectNetwork(), Pool()
     tokens = SealedTokens(workspace, LOCAL) if workspace.has_database else None
     try:

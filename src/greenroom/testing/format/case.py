@@ -76,7 +76,8 @@ class CaseSettings(Setting):
 
     @property
     def overrides(self) -> JsonObject:
-        given = self.model_dump(include=set(OVERRIDES), exclude_unset=True)
+        names = self.model_fields_set.intersection(OVERRIDES)
+        given = self.model_dump(include=names, exclude_unset=True) if names else {}
         return {name: value for name, value in given.items() if value is not None}
 
 

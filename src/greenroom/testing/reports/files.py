@@ -15,6 +15,9 @@ class ReportFiles:
     html: Path | None
     csv: Path | None = None
 
+    def __bool__(self) -> bool:
+        return any((self.junit, self.html, self.csv))
+
     def write(self, report: Report, *, final: bool = True) -> None:
         """Raises InputError, after writing the files that can be written. A stream gets only the final report."""
         texts = []

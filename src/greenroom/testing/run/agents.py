@@ -17,10 +17,9 @@ MODEL_PROTOCOLS = ("openai", "responses", "anthropic")
 def with_variables(settings: CaseSettings, folder: Path) -> CaseSettings:
     """`connection` is filled in later, like any agent. Steps never are: a message is text as typed."""
     variables = Variables(folder)
-    filled = {
-        name: variables.fill(value, name) for name in ("agent", "user", "state") if (value := getattr(settings, name))
-    }
-    return settings.model_copy(update=filled)
+    given = {"agent": settings.agent, "user": settings.user, "state": settings.state}
+    filled = {name: variables.fill(value, name) for name, value in given.items()}
+    return settings if filled == given else settings.model_copy(update=filled)
 
 
 def entry_for(text: str | None, connection: Agent | None, known: Sequence[Entry]) -> Entry:

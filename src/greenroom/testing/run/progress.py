@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from functools import cached_property
 
 from greenroom.core.secrets.redaction import Redactor
 from greenroom.core.turn import Turn
 from greenroom.core.values import timestamp
 from greenroom.testing.format.case import stem
+from greenroom.testing.rates import Rate
 from greenroom.testing.report import Report
 from greenroom.testing.results import CaseResult, CaseSummary
 from greenroom.testing.run.plan import Plan, plan
@@ -26,6 +28,11 @@ class _SpooledReport(Report):
     def summaries(self) -> Sequence[CaseSummary]:
         return self._summaries
 
+    @cached_property
+    def rates(self) -> list[Rate]:
+        """Every report asks for them, and working them out reads each result again."""
+        return super().rates
+
 
 class Progress:
     def __init__(self, ceiling_usd: float | None = None) -> None:
@@ -34,6 +41,8 @@ class Progress:
         #: A message may quote what a variable was filled in with.
         self.redactor = Redactor()
         self.spend = Spend(ceiling_usd)
+        #: False where only the terminal reports the run, which shows no turn.
+        self.keeps_turns = True
         #: The agent of each test, by its path and column, for the attempts that are never reached.
         self.agents: dict[tuple[str, int], str] = {}
         self.plan = plan([])
@@ -52,7 +61,7 @@ class Progress:
         self.refused.append(self._not_run(path, name or stem(path), why))
 
     def add(self, position: int, result: CaseResult) -> None:
-        self._turns[position] = result.turns
+        self._turns[position] = result.turns if self.keeps_turns else []
         self._summaries[position] = CaseSummary.model_construct(**{**dict(result), "turns": None})
 
     def has(self, position: int) -> bool:
