@@ -116,10 +116,15 @@ def test_a_graph_runs_directly_while_its_server_does_not(example, model, write, 
 
 
 @pytest.mark.slow
-def test_a_saved_test_keeps_the_context_of_the_command_line_and_can_name_no_other(example, model, start_server, cli):
-    example("pydantic_ai")
+@pytest.mark.parametrize(("framework", "name"), [("pydantic_ai", "agent:agent"), ("langchain", "graph")])
+def test_a_saved_test_keeps_the_context_of_the_command_line_and_can_name_no_other(
+    framework, name, example, model, write, start_server, cli
+):
+    example(framework)
+    if name == "graph":
+        write("langgraph.json", '{"graphs": {"graph": "./agent.py:agent"}}')
     server = start_server("--context", "agent:context")
-    conversation = server.conversation(listed(server)["agent:agent"]["id"])
+    conversation = server.conversation(listed(server)[name]["id"])
     assert server.say(conversation, "whoami")["text"] == "Done: Ada"
     text = server.api.get(f"/conversations/{conversation}/export?format=test").text
 

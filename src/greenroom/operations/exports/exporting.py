@@ -129,7 +129,7 @@ class Exports(OperationGroup):
             for before, now in pairwise([used[0], *used])
         ]
         settings = {**_agent(scope, record, entry, shown), **first}
-        if entry and (launched := context_connection(entry.agent, self.workspace.agent_context)):
+        if entry and (launched := context_connection(self.workspace, entry.agent)):
             settings["connection"] = launched.model_dump(exclude_defaults=True)
         text = await asyncio.to_thread(drafting.draft, name, settings, shown, changes, documents)
         comment = "".join(f"# {line}\n" for line in textwrap.wrap(note or "", 110))

@@ -136,7 +136,7 @@ class SavedTests(OperationGroup):
             )
         known = await self.database.read(self.directory.entries, scope)
         # These came from the command line, so a request that repeats one brings nothing in.
-        launched = [context_connection(each.agent, self.workspace.agent_context) for each in known]
+        launched = [context_connection(self.workspace, each.agent) for each in known]
         if (connection := case.settings.connection) and connection not in launched:
             try:
                 url = {"url": connection.url or "localhost"} if not connection.python else {}

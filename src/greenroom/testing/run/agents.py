@@ -10,6 +10,7 @@ from greenroom.core.errors import InputError
 from greenroom.project.variables import Variables
 from greenroom.testing.format.case import CaseSettings
 from greenroom.workspace.agents.entries import Entry, entry, named_by
+from greenroom.workspace.workspace import Workspace
 
 MODEL_PROTOCOLS = ("openai", "responses", "anthropic")
 
@@ -44,16 +45,17 @@ def entry_for(text: str | None, connection: Agent | None, known: Sequence[Entry]
     return entry("address", found.name, connection.with_changes(url=connection.url or found.agent.url))
 
 
-def context_connection(agent: Agent, context: str | None) -> Agent | None:
+def context_connection(workspace: Workspace, agent: Agent) -> Agent | None:
     """What keeps a test's agent object on the context that `--context` gave it, in a run without that flag."""
-    return Agent(python=agent.python, options={"context": context}) if agent.python and context else None
+    if (context := workspace.agent_context) and (name := agent.python or workspace.discovery.object_of(agent)):
+        return Agent(python=name, options={"context": context})
+    return None
 
 
 def _with_context(known: Entry, connection: Agent | None) -> Entry:
-    if not (connection and connection.python and connection.python == known.agent.python):
+    if not (connection and connection.python and "context" in connection.options):
         return known
-    context = {name: value for name, value in connection.options.items() if name == "context"}
-    return replace(known, agent=known.agent.with_changes(options=known.agent.options | context))
+    return replace(known, contexts={connection.python: connection.options["context"]})
 
 
 def is_model(agent: Agent) -> bool:

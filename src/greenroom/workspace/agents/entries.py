@@ -2,13 +2,14 @@
 
 import hashlib
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from greenroom.core import addresses
 from greenroom.core.agent import Agent
 from greenroom.core.errors import InputError
 from greenroom.core.validation import suggestion
+from greenroom.core.values import JsonObject
 from greenroom.workspace.workspace import Workspace
 
 Source: TypeAlias = Literal["config", "discovered", "demo", "saved", "address", "command_line"]
@@ -25,6 +26,8 @@ class Entry:
     agent: Agent
     #: For a conversation that ran the agent's object, of which the agent's server knows nothing.
     stays_direct: bool = False
+    #: A test's own context, by the object that it is for. A discovered agent runs as its object only at times.
+    contexts: JsonObject = field(default_factory=dict)
 
 
 DEMO = Entry("demo", "demo", "demo", Agent(protocol="demo"))

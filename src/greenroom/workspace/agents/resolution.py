@@ -52,9 +52,9 @@ def resolve(
         secrets[token] = credentials.label(stored_as)
     if entry.source == "discovered":
         agent = direct.server_or_object(workspace, entry, agent)
-    context = {"context": workspace.agent_context} if agent.python and workspace.agent_context else {}
+    context = agent.python and (workspace.agent_context or entry.contexts.get(agent.python))
     agent = agent.with_changes(
-        options=agent.options | context,
+        options=agent.options | ({"context": context} if context else {}),
         url=agent.url and addresses.normalise(agent.url),
         headers=headers,
         # Otherwise teammates would share one identity at the agent, and see each other's sessions there.
