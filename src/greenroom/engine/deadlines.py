@@ -9,7 +9,7 @@ from greenroom.core.pacing import Patience
 from greenroom.core.reply import Reply
 from greenroom.core.reply.event_writer import EventWriter
 from greenroom.core.turn import Step
-from greenroom.core.values import seconds
+from greenroom.tracing.merging.intervals import last_moment
 
 #: Gives the steps that hooks, the tap and spans have reported of the turn so far.
 TracedSteps = Callable[[], Awaitable[Sequence[Step]]]
@@ -95,18 +95,14 @@ def _work_in(steps: Sequence[Step]) -> str | None:
     # The tap reads of a tool in a model's reply, and sees neither its start nor its end.
     timed = [step for step in steps if (step.source, step.kind) != ("tap", "tool")]
     if running := [step for step in timed if step.duration_ms is None]:
-        innermost = max(running, key=_last_moment)
+        innermost = max(running, key=last_moment)
         return _tools([innermost.name]) if innermost.kind == "tool" else f'the call to the model "{innermost.name}"'
-    if (latest := max(timed, key=_last_moment, default=None)) is None:
+    if (latest := max(timed, key=last_moment, default=None)) is None:
         return None
     if latest.source == "span":  # A span is exported when it ends, so the one that runs now is not known.
         return f'the step after "{latest.name}"'
     asked = [step.name for step in steps if (step.source, step.kind, step.parent_id) == ("tap", "tool", latest.id)]
     return _tools(asked) if asked else None
-
-
-def _last_moment(step: Step) -> float:
-    return seconds(step.started_at) + (step.duration_ms or 0) / 1000
 
 
 def _tools(names: Sequence[str]) -> str:

@@ -13,6 +13,7 @@ from greenroom.core.values import seconds
 from greenroom.models.call import ModelCall, ModelMessage
 from greenroom.models.changes import are_alike
 from greenroom.models.reader import read_call, with_inline_reasoning
+from greenroom.tracing.merging.intervals import last_moment
 
 #: So many loops can run side by side and still be told apart.
 _MOST_CANDIDATES = 64
@@ -102,7 +103,7 @@ def _is_same_run(one: _Placed, other: _Placed) -> bool:
 
 def _overlap(one: Step, other: Step) -> bool:
     first, second = (one, other) if one.started_at <= other.started_at else (other, one)
-    return seconds(first.started_at) + (first.duration_ms or 0) / 1000 > seconds(second.started_at) + _CLOCK_S
+    return last_moment(first) > seconds(second.started_at) + _CLOCK_S
 
 
 def _open_alike(one: ModelCall, other: ModelCall) -> bool:

@@ -10,9 +10,10 @@ from pydantic import Field
 from greenroom.core.json import jsontext
 from greenroom.core.json.deferred import text_of
 from greenroom.core.turn import Step, Turn
-from greenroom.core.values import Json, Value, seconds
+from greenroom.core.values import Json, Value
 from greenroom.models.call import ModelMessage
 from greenroom.models.reader import read_call, read_messages, read_system, read_tools, request_fields
+from greenroom.tracing.merging.intervals import interval
 
 _BEFORE, _AFTER = 24, 100
 #: JSON spells these as they are, so a text without them need not be read.
@@ -61,8 +62,7 @@ def _contents(turn: Turn) -> Iterator[_Content]:
     for part in turn.parts:
         parts[part.step_id].append(part)
     for step in turn.steps:
-        start = seconds(step.started_at)
-        end = float("inf") if step.duration_ms is None else start + step.duration_ms / 1000
+        start, end = interval(step)
         if step.kind == "tool":  # Its result is timed by the prompt that brought it, and must come first.
             end = start
         own = [_Content(start, step, "name", step.name), _Content(end, step, "error", step.error)]

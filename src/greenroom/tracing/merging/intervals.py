@@ -16,6 +16,11 @@ def interval(step: Step) -> Interval:
     return start, float("inf") if step.duration_ms is None else start + step.duration_ms / 1000
 
 
+def last_moment(step: Step) -> float:
+    """Its end, or its start while it runs."""
+    return seconds(step.started_at) + (step.duration_ms or 0) / 1000
+
+
 class IntervalSweep:
     """Finds the steps that were under way at a moment, without going through all of them each time."""
 
