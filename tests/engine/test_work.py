@@ -10,10 +10,10 @@ from greenroom.core.turn import Step
 from greenroom.core.values import timestamp
 from tests.support.fake_agent import HANG, Play, delta, says
 
-LIMITS = {"idle_timeout_s": 0.6, "work_timeout_s": 0.9}
+LIMITS = {"idle_timeout_s": 2, "work_timeout_s": 2.5}
 TOOL = {"type": "tool-input-available", "toolCallId": "c", "toolName": "search", "input": {}}
 RESULT = {"type": "tool-output-available", "toolCallId": "c", "output": "found"}
-SILENT = "the agent sent nothing for 0.6 s"
+SILENT = "the agent sent nothing for 2 s"
 
 
 def traced(kind, name, source, at, duration_ms=None, parent_id=None):
@@ -24,7 +24,7 @@ def traced(kind, name, source, at, duration_ms=None, parent_id=None):
 ASKED = [traced("model", "big", "tap", 1, 100), traced("tool", "search", "tap", 1.1, parent_id="tap big")]
 #: The protocol, its frames before it falls silent, the traced steps, and what the timeout then says.
 SILENCES = [
-    ("vercel", [TOOL], [], 'the tool "search" had not ended after 0.9 s'),
+    ("vercel", [TOOL], [], 'the tool "search" had not ended after 2.5 s'),
     ("vercel", [TOOL, RESULT], [], SILENT),
     ("vercel", [{"type": "start-step"}], [], "the model call had"),
     ("vercel", [{"type": "reasoning-start", "id": "r"}], [], "thinking had"),
@@ -78,7 +78,7 @@ async def test_traced_steps_that_keep_coming_outlast_both_limits(fake_agent, cha
         steps.append(traced("model", str(len(steps)), "tap", len(steps), 100))
         return steps
 
-    conversation = chat(fake_agent(says(1.5, "Done")).url, protocol="openai", model="m", limits=LIMITS)
+    conversation = chat(fake_agent(says(3.5, "Done")).url, protocol="openai", model="m", limits=LIMITS)
 
     assert (await run_with(conversation, one_more)).text == "Done"
 

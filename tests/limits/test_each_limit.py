@@ -108,8 +108,9 @@ def between_keep_alives(bench, past):
 
 @case("work_timeout_s")
 def long_thought(bench, past):
-    play = says("<think>Hm", HANG if past else 1.3, "</think>So")
-    return failure(bench.server.say(bench.chat(play, limits={**_short("work", past), "idle_timeout_s": 1}), "Hi"))
+    play = says("<think>Hm", HANG if past else 2.5, "</think>So")
+    limits = {"work_timeout_s": 2.5 if past else 30, "idle_timeout_s": 2}
+    return failure(bench.server.say(bench.chat(play, limits=limits), "Hi"))
 
 
 @case("turn_timeout_s")

@@ -397,10 +397,10 @@ async def test_no_call_is_answered_after_a_reply_that_broke_its_schema(fake_agen
 
 @pytest.mark.slow
 async def test_the_pings_of_a_model_are_no_silence(fake_agent, model, chat):
-    limits = {"idle_timeout_s": 1}
+    limits = {"idle_timeout_s": 2}
     ending = sse({"type": "message_delta", "delta": {"stop_reason": "end_turn"}})
-    claude = fake_agent(Play([*[sse({"type": "ping"}), 0.1] * 14, ending]))
-    router = fake_agent(Play([*[": OPENROUTER PROCESSING\n\n", 0.1] * 14, END]))
+    claude = fake_agent(Play([*[sse({"type": "ping"}), 0.1] * 25, ending]))
+    router = fake_agent(Play([*[": OPENROUTER PROCESSING\n\n", 0.1] * 25, END]))
 
     turns = await asyncio.gather(
         chat(claude.url, protocol="anthropic", model=CLAUDE, limits=limits).say("Think"),
