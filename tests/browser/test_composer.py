@@ -1,8 +1,10 @@
 """Typing, JSON input and dictation."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.accessibility import assert_accessible
+from tests.support.browser import send
 from tests.support.fake_agent import calls, says
 from tests.support.frame import field
 
@@ -97,6 +99,22 @@ def test_a_draft_outlives_a_reload_and_a_refusal(open_chat):
 
     expect(chat.page.get_by_role("alert")).to_contain_text("Greenroom is not answering")
     expect(chat.box).to_have_value("Half a thought")
+
+
+@pytest.mark.parametrize(("opener", "role"), [("Attach", "menu"), ("Filters", "dialog")])
+def test_what_was_opened_while_a_first_message_was_on_its_way_stays_open(open_chat, opener, role):
+    chat, held = open_chat(), []
+    chat.page.route("**/turns", lambda route: held.append(route), times=1)
+    with chat.page.expect_request("**/turns"):
+        send(chat.page, "Hello")
+    chat.button(opener).click()
+    in_use = chat.page.locator(f"[role={role}]:focus-within")
+    expect(in_use).to_be_visible()
+
+    held[0].continue_()
+    chat.turn(0)
+
+    expect(in_use).to_be_visible()
 
 
 def test_a_new_chats_draft_stays_with_its_agent_and_through_a_prompt_edit(fake_agent, open_chat):

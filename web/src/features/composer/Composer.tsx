@@ -77,7 +77,7 @@ export function Composer({ onSend, onStop, running, draftKey, disabledReason, fi
   const newChats = useSession((session) => session.newChats);
   useEffect(() => {
     if (!newChats) return;
-    const timer = setTimeout(() => document.querySelector("[role=dialog], [role=menu]") || offerFocus(box.current), 30);
+    const timer = setTimeout(() => offerFocus(box.current), 30);
     return () => clearTimeout(timer);
   }, [newChats]);
 
@@ -226,8 +226,10 @@ export function Composer({ onSend, onStop, running, draftKey, disabledReason, fi
 
 function offerFocus(box: HTMLElement | null) {
   const typingElsewhere = document.activeElement?.matches("input, textarea");
+  // A menu or popover closes when it loses the focus.
+  if (typingElsewhere || document.querySelector("[role=dialog], [role=menu]")) return;
   // On a phone, focus would raise the keyboard over the conversation.
-  if (!typingElsewhere && matchMedia("(hover: hover)").matches) box?.focus();
+  if (matchMedia("(hover: hover)").matches) box?.focus();
 }
 
 function Dismiss({ onClick }: { onClick: () => void }) {
