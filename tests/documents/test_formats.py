@@ -95,7 +95,11 @@ after which the right column ends.
 | Interest |  | 0.20 | 157.20 |"""
 UNSEEN_IN_CONTRACT = {"comments", "hidden text", "pictures", "tracked deletions"}
 UNSEEN_IN_ORDERS = {"comments", "hidden columns", "hidden rows", "hidden sheets"}
-UNSEEN_IN_XLS = {"any hidden cells, comments, pictures and charts", "any superscripts (10⁶ reads 106)"}
+UNSEEN_IN_XLS = {
+    "any hidden cells, comments, pictures and charts",
+    "any superscripts (10⁶ reads 106)",
+    "the colour of any text that is invisible",
+}
 MADE = {
     "contract.docx": (CONTRACT, UNSEEN_IN_CONTRACT),
     "contract.odt": (CONTRACT, UNSEEN_IN_CONTRACT),

@@ -19,6 +19,7 @@ _PREPARE: dict[str, Callable[[Package], None]] = {
 _UNREAD_IN_XLS = (
     "any hidden cells, comments, pictures and charts",
     "any superscripts (10⁶ reads 106)",
+    "the colour of any text that is invisible",
 )
 
 
