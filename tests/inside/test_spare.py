@@ -67,6 +67,9 @@ STATEMENTS = {
     "sys.modules['plugin'] = os": "changes plugin",
     "sys.path.insert(0, 'vendor')": "path",
     "os.chdir('..')": "folder",
+    "import logging; logging.getLogger('reader').setLevel('DEBUG')": "loggers",
+    "import logging; logging.root.setLevel('DEBUG')": "loggers",
+    "import logging; logging.setLoggerClass(type('Own', (logging.Logger,), {}))": "class of loggers",
     "sys.meta_path.append(sys.meta_path[-1])": "hooks",
     "open('reader.txt', 'w').write('other')": "reader.txt",
 }
@@ -168,6 +171,23 @@ def test_a_variable_that_the_project_loads_as_before_is_set_for_the_library(shop
 
     assert "'loaded'" in shop.after_edit(steps, {})
     assert shop.after_edit(steps, {"project/mode": "edited"}).startswith("Refused: the variables")
+
+
+def test_log_levels_are_set_in_the_order_of_a_cold_start(shop):
+    before = "import logging; logging.getLogger('a').setLevel(10); logging.getLogger('b').setLevel(10)"
+    plugin = "import logging; SEEN = logging.getLogger('b').level; logging.getLogger('a').setLevel(40)"
+    after = "import reader, plugin\nreader.SEEN = [(plugin.SEEN, logging.getLogger('a').level)]"
+    shop.write({"project/bot.py": bot(before, after), "site-packages/plugin.py": plugin})
+
+    assert shop.after_edit(shop.imports(), {}).endswith("{(10, 40)}]")
+
+
+def test_configuring_logging_does_not_silence_a_library_that_is_imported_after_it(shop):
+    library = "import logging; SEEN = [logging.getLogger('reader')]"
+    shop.write({"site-packages/reader.py": library})
+    shop.write({"project/bot.py": bot("import logging.config; logging.config.dictConfig({'version': 1})")})
+
+    assert re.match("Refused: .*loggers", shop.after_edit(shop.imports(), {}))
 
 
 @pytest.mark.parametrize("plugin", ["project/plugin.py", "site-packages/plugin.py"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import logging
 import os
 import sys
 import threading
@@ -12,10 +13,11 @@ from typing import Any
 from . import deferred_models, sources
 
 _LINK = "GREENROOM_LINK"
+_NEW_LOGGER = {"level": logging.NOTSET, "disabled": False, "propagate": True}
 
 
 class Settings:
-    """A setting is the variables, Python's path and the working folder, as JSON."""
+    """A setting is the variables, Python's path, the working folder and the loggers' switches, as JSON."""
 
     def __init__(self) -> None:
         self._first = _variables()
@@ -23,16 +25,22 @@ class Settings:
     def now(self) -> dict[str, Any]:
         variables = _variables()
         changed = {name: variables.get(name) for name, _ in variables.items() ^ self._first.items()}
-        return {"variables": changed, "path": list(map(str, sys.path)), "folder": os.getcwd()}
+        return {"variables": changed, "path": list(map(str, sys.path)), "folder": os.getcwd(), "loggers": _loggers()}
 
     def apply(self, setting: dict[str, Any]) -> None:
-        for name in self.now()["variables"].keys() | setting["variables"].keys():
+        now = self.now()
+        for name in now["variables"].keys() | setting["variables"].keys():
             if (value := setting["variables"].get(name, self._first.get(name))) is None:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
         sys.path[:] = setting["path"]
         os.chdir(setting["folder"])
+        for name in now["loggers"].keys() | setting["loggers"].keys():
+            if (wanted := setting["loggers"].get(name, _NEW_LOGGER)) != now["loggers"].get(name):
+                logger = logging.getLogger(name)
+                logger.setLevel(wanted["level"])
+                logger.disabled, logger.propagate = wanted["disabled"], wanted["propagate"]
 
 
 class LibraryImports:
@@ -87,12 +95,24 @@ class LibraryImports:
             if threading.current_thread() is threading.main_thread():
                 self._steps.append({"modules": [name], "setting": setting})
         # What a function of the project does before its import cannot be checked in time: the turn has begun.
-        elif setting == self._after_load and not sources.own_frame():
+        # Loggers are left out, since the libraries that a turn imports set their own.
+        elif setting | {"loggers": {}} == self._after_load | {"loggers": {}} and not sources.own_frame():
             self._later.append(name)
 
 
 def _variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name != _LINK}
+
+
+def _loggers() -> dict[str, dict[str, Any]]:
+    """Only those that something has set."""
+    known = {**logging.root.manager.loggerDict, "": logging.root}
+    switches = {
+        name: {switch: getattr(logger, switch) for switch in _NEW_LOGGER}
+        for name, logger in known.items()
+        if isinstance(logger, logging.Logger)
+    }
+    return {name: each for name, each in switches.items() if each != _NEW_LOGGER}
 
 
 def _is_library(name: str) -> bool:

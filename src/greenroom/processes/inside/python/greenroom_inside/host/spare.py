@@ -109,6 +109,7 @@ class Spare:
 
     def preload(self, plan: list[dict[str, Any]]) -> None:
         watch_files()
+        self._watch_logger_class()
         imports, self._first, earlier = self._imports, self._imports.settings.now(), sys.modules.copy()
         for planned in plan:
             if self._is_needed:
@@ -153,6 +154,17 @@ class Spare:
     def _next(self) -> _Step | None:
         return self._steps[self._shown] if self._shown < len(self._steps) else None
 
+    def _watch_logger_class(self) -> None:
+        """The loggers that were made ahead, the project's among them, cannot take a class that it sets later."""
+        set_class = logging.setLoggerClass
+
+        def checked(klass: type[logging.Logger]) -> None:
+            if self._namespaces and self._next:
+                self._give_up(self._shown, "the project sets the class of loggers")
+            set_class(klass)
+
+        logging.setLoggerClass = checked
+
     def _on_search(self, name: str, is_nested: bool) -> None:
         step, in_order = self._next, not is_nested and threading.current_thread() is threading.main_thread()
         if step and in_order and not step.is_after_load and step.names == [name]:
@@ -163,7 +175,7 @@ class Spare:
     def _show(self, step: _Step) -> None:
         assert self._namespaces
         if self._imports.settings.now() != step.before:
-            self._give_up(self._shown, "the variables, Python's path or the working folder differ")
+            self._give_up(self._shown, "the variables, Python's path, the working folder or the loggers differ")
         if self._namespaces.hooks_changed():
             self._give_up(self._shown, "the project changes Python's import hooks")
         if not (self._place and self._place.only_imported_since()):
