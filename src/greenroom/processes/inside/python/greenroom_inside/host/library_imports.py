@@ -107,12 +107,11 @@ def _variables() -> dict[str, str]:
 def _loggers() -> dict[str, dict[str, Any]]:
     """Only those that something has set."""
     known = {**logging.root.manager.loggerDict, "": logging.root}
-    switches = {
+    return {
         name: {switch: getattr(logger, switch) for switch in _NEW_LOGGER}
         for name, logger in known.items()
-        if isinstance(logger, logging.Logger)
+        if isinstance(logger, logging.Logger) and (logger.level or logger.disabled or not logger.propagate)
     }
-    return {name: each for name, each in switches.items() if each != _NEW_LOGGER}
 
 
 def _is_library(name: str) -> bool:
