@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import re
 import select
 import signal
 import socket
@@ -16,7 +17,7 @@ from tempfile import TemporaryFile
 _PROGRAM = Path(__file__).parents[1] / "preloaded.py"
 _ENVIRONMENT = dict(os.environ)
 #: Variables that take effect when Python starts or a library is imported, which is too early for a fork.
-_READ_AT_START = ("PYTHON", "LANG", "LC_", "SSL_", "TZ")
+_READ_AT_START = re.compile(r"(PYTHON|LC_|SSL_).*|LANG|LANGUAGE|TZ")
 #: The system libraries of macOS do not survive a fork.
 CAN_FORK = sys.platform == "linux"
 
@@ -120,7 +121,7 @@ def _start(command, folder, env, streams, fresh):
 
 
 def _read_at_start(env):
-    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+    return {name: value for name, value in env.items() if _READ_AT_START.fullmatch(name)}
 
 
 @cache
