@@ -98,7 +98,7 @@ UNSEEN_IN_ORDERS = {"comments", "hidden columns", "hidden rows", "hidden sheets"
 UNSEEN_IN_XLS = {
     "any hidden cells, comments, pictures and charts",
     "any superscripts (10⁶ reads 106)",
-    "the colour of any text that is invisible",
+    "the colour of text that may be invisible",
 }
 MADE = {
     "contract.docx": (CONTRACT, UNSEEN_IN_CONTRACT),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import anydoc
 
+from greenroom.documents.colours import MAY_BE_INVISIBLE
 from greenroom.documents.errors import FileError, locked
 from greenroom.documents.job import Job, PageText
 from greenroom.documents.office import excel, opendocument, powerpoint, word
@@ -19,7 +20,7 @@ _PREPARE: dict[str, Callable[[Package], None]] = {
 _UNREAD_IN_XLS = (
     "any hidden cells, comments, pictures and charts",
     "any superscripts (10⁶ reads 106)",
-    "the colour of any text that is invisible",
+    MAY_BE_INVISIBLE,
 )
 
 
