@@ -23,9 +23,12 @@ class Settings:
         self._first = _variables()
 
     def now(self) -> dict[str, Any]:
+        return {**self.without_loggers(), "loggers": _loggers()}
+
+    def without_loggers(self) -> dict[str, Any]:
         variables = _variables()
         changed = {name: variables.get(name) for name, _ in variables.items() ^ self._first.items()}
-        return {"variables": changed, "path": list(map(str, sys.path)), "folder": os.getcwd(), "loggers": _loggers()}
+        return {"variables": changed, "path": list(map(str, sys.path)), "folder": os.getcwd()}
 
     def apply(self, setting: dict[str, Any]) -> None:
         now = self.now()
@@ -64,8 +67,8 @@ class LibraryImports:
 
     def end_load(self) -> list[dict[str, Any]]:
         """The steps so far. The last is for the modules that turns will import."""
-        self._after_load = self.settings.now()
-        return [*self._steps, {"modules": [], "setting": self._after_load, "after_load": True}]
+        self._after_load = self.settings.without_loggers()
+        return [*self._steps, {"modules": [], "setting": self.settings.now(), "after_load": True}]
 
     def take_later(self) -> list[str]:
         """The modules that turns have imported since the last time. After the first turn, also the models built."""
@@ -90,13 +93,12 @@ class LibraryImports:
             self._thread.in_library = False
 
     def _note(self, name: str) -> None:
-        setting = self.settings.now()
         if self._after_load is None:
             if threading.current_thread() is threading.main_thread():
-                self._steps.append({"modules": [name], "setting": setting})
+                self._steps.append({"modules": [name], "setting": self.settings.now()})
         # What a function of the project does before its import cannot be checked in time: the turn has begun.
         # Loggers are left out, since the libraries that a turn imports set their own.
-        elif setting | {"loggers": {}} == self._after_load | {"loggers": {}} and not sources.own_frame():
+        elif self.settings.without_loggers() == self._after_load and not sources.own_frame():
             self._later.append(name)
 
 
